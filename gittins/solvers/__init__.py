@@ -1,0 +1,1 @@
+"""Numba kernels and the one calibrator. Nothing here reads or writes files."""

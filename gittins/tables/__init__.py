@@ -1,0 +1,1 @@
+"""Tables: their HDF5 format, building them and reading them."""

@@ -1,0 +1,1 @@
+"""The HTTP service: routes and settings around the `gittins` library."""

@@ -1,0 +1,1 @@
+"""The shipped tables. The wheel carries this folder as `gittins_tables`."""
