@@ -30,9 +30,28 @@ def check_prior(prior: Any) -> tuple[float, float]:
     return checks.positive(alpha, "prior"), checks.positive(beta, "prior")
 
 
-@dataclass(slots=True, init=False)
+def check_mean(value: Any, field: str = "mean") -> float:
+    return checks.number(value, field, -1e30, 1e30)
+
+
+def check_kappa(value: Any, field: str = "kappa") -> float:
+    return checks.positive(value, field, 1e-3, 1e15)
+
+
+def check_shape(value: Any, field: str = "a") -> float:
+    """The shape of a normal-gamma posterior. The next reward is Student's t with 2a degrees of freedom."""
+    if checks.number(value, field) <= 0.5:
+        raise InputError("no finite index exists at or below 0.5, where the next reward has no mean", field)
+    return checks.positive(value, field, 0.51, 1e15)
+
+
+@dataclass(slots=True, init=False, repr=False)
 class Arm:
-    """An ad, given by its counts or by its Beta posterior. `value` is the pay per click."""
+    """An ad. Its score is `value`, the pay per click or per unit of reward, times its index.
+
+    Give `clicks` and `impressions`, or a posterior: `alpha` and `beta` for clicks; `mean`, `n` and `sigma`
+    for Gaussian rewards of known variance; `mean`, `kappa`, `a` and `b` where the variance is unknown.
+    """
 
     id: str
     clicks: int | None
@@ -40,6 +59,12 @@ class Arm:
     alpha: float | None
     beta: float | None
     value: float
+    mean: float | None
+    n: float | None
+    sigma: float | None
+    kappa: float | None
+    a: float | None
+    b: float | None
 
     def __init__(
         self,
@@ -49,18 +74,63 @@ class Arm:
         alpha: float | None = None,
         beta: float | None = None,
         value: float = 1.0,
+        *,
+        mean: float | None = None,
+        n: float | None = None,
+        sigma: float | None = None,
+        kappa: float | None = None,
+        a: float | None = None,
+        b: float | None = None,
     ) -> None:
         self.id = check_id(id)
         self.value = checks.number(value, "value", 0.0, 1e30)
-        if alpha is None and beta is None:
-            if clicks is None and impressions is not None:
-                raise InputError("is needed beside impressions", "clicks")
-            clicks = 0 if clicks is None else checks.whole(clicks, "clicks")
-            impressions = 0 if impressions is None else checks.whole(impressions, "impressions")
+        counted = clicks is not None or impressions is not None
+        if not (mean is n is sigma is kappa is a is b is None):
+            if counted or alpha is not None or beta is not None:
+                raise InputError("an arm has clicks or Gaussian rewards, not both", "mean")
+            mean = check_mean(mean)
+            if kappa is a is b is None:
+                n, sigma = check_kappa(n, "n"), 1.0 if sigma is None else checks.positive(sigma, "sigma")
+            elif n is sigma is None:
+                kappa, a, b = check_kappa(kappa), check_shape(a), checks.positive(b, "b")
+            else:
+                raise InputError("give n and sigma, or kappa, a and b, but not both", "kappa")
+        elif alpha is None and beta is None:
+            clicks = checks.whole(clicks, "clicks") if counted else 0
+            impressions = checks.whole(impressions, "impressions") if counted else 0
             if clicks > impressions:
                 raise InputError(f"must not exceed impressions ({clicks} > {impressions})", "clicks")
-        elif clicks is None and impressions is None:
-            alpha, beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
-        else:
+        elif counted:
             raise InputError("give clicks and impressions, or alpha and beta, but not both", "alpha")
+        else:
+            alpha, beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
         self.clicks, self.impressions, self.alpha, self.beta = clicks, impressions, alpha, beta
+        self.mean, self.n, self.sigma = mean, n, sigma
+        self.kappa, self.a, self.b = kappa, a, b
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields that are set, as the HTTP interface takes them."""
+        return {name: value for name in self.__slots__ if (value := getattr(self, name)) is not None}
+
+    def __repr__(self) -> str:
+        return f"Arm({', '.join(f'{name}={value!r}' for name, value in self.as_dict().items())})"
+
+
+@dataclass(slots=True)
+class Ranked:
+    """An arm's evidence: score = value × index, index = mean + bonus, and the bonus is within `error`."""
+
+    id: str
+    score: float
+    index: float
+    mean: float
+    bonus: float
+    error: float
+
+
+@dataclass(slots=True)
+class Choice:
+    """The arm to show, and all the arms, best first."""
+
+    arm: str
+    ranking: list[Ranked]

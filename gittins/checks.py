@@ -14,7 +14,7 @@ def number(value: Any, field: str, least: float = -math.inf, most: float = math.
     """A finite real number from `least` to `most`. Booleans are not numbers."""
     if type(value) is not float:
         if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Real)):
-            raise InputError(f"must be a number, not {reprlib.repr(value)}", field)
+            raise InputError("is missing" if value is None else f"must be a number, not {reprlib.repr(value)}", field)
         try:
             value = float(value)
         except OverflowError:
@@ -25,7 +25,7 @@ def number(value: Any, field: str, least: float = -math.inf, most: float = math.
         raise InputError(f"must be at least {least:g}, not {value:.15g}", field)
     if value > most:
         raise InputError(f"must be at most {most:g}, not {value:.15g}", field)
-    return value
+    return float(value)
 
 
 def positive(value: Any, field: str, least: float = 1e-30, most: float = 1e30) -> float:

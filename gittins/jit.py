@@ -1,6 +1,7 @@
 """How kernels are compiled: without the GIL, cached on disk, and with NaN and infinity kept."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -12,9 +13,13 @@ from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Kernels run in thread pools: numba's own parallel=True dies after a fork or under concurrent callers.
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
 
 @cache
-def _kernel_sources() -> str:
+def kernel_sources() -> str:
+    """A hash of every module that holds kernels."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
@@ -27,7 +32,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     """Numba watches only a kernel's own file, and would keep stale code when a callee in another changes."""
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), _kernel_sources()
+        return super()._index_key(signature, codegen), kernel_sources()
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -1,0 +1,10 @@
+"""Hands a query to its family's solver."""
+
+from gittins.solvers import bernoulli, gaussian
+from gittins.solvers.solution import Solution
+from gittins.states import Family, Query
+
+
+def solve(query: Query) -> Solution:
+    solver = bernoulli.solve if query.family == Family.BERNOULLI else gaussian.solve
+    return solver(*query[1:])

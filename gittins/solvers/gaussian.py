@@ -1,0 +1,45 @@
+"""The bonus of an arm with Gaussian rewards, at mean 0 and scale √(b/a) = 1. An infinite `a` is a known variance."""
+
+import math
+
+import numpy as np
+
+from gittins.errors import LimitError
+from gittins.query import Tolerance, look_ahead
+from gittins.solvers import student
+from gittins.solvers.calibrate import Sweep
+from gittins.solvers.refine import refine
+from gittins.solvers.schedule import depths
+from gittins.solvers.solution import Solution
+
+_LADDER = (16, 64, 128, 256, 1024)
+_KNOWN = 1e12
+
+
+def solve(kappa: float, a: float, gamma: float, horizon: float, tolerance: Tolerance) -> Solution:
+    """Solve to the tolerance, with an estimated error. The arguments are already checked."""
+    if horizon == 1.0 or gamma == 0.0:
+        return Solution(0.0, 0.0, 0.0, 0.0, certified=True)
+    a = min(a, _KNOWN)
+    scale = math.sqrt(2.0 * a)
+
+    def sweep_at(epsilon: float) -> Sweep:
+        spline = student.sweep(kappa, a, gamma, horizon, depths(gamma, horizon, epsilon), epsilon)
+        nodes = spline[:, 0].copy()
+
+        def surplus(bonus: float) -> tuple[float, float, float]:
+            z = -bonus / scale
+            node, value, slope, square, cubic = spline[max(np.searchsorted(nodes, z) - 1, 0)].tolist()
+            x = z - node
+            if x < 0.0:  # far above the index, where the arm is dropped at once
+                slope, square, cubic = 1.0, 0.0, 0.0
+            stay = scale * (value + x * (slope + x * (square + x * cubic)))
+            return stay, max(slope + x * (2.0 * square + 3.0 * x * cubic), 1.0), stay
+
+        return surplus
+
+    guess = math.sqrt(math.log1p(look_ahead(gamma, horizon) / (2.0 * kappa + 2.0)) / kappa)
+    bonus, error = refine(sweep_at, _LADDER, 0.005 if a == _KNOWN else 0.02, guess, math.inf, tolerance)
+    if error > tolerance(bonus - error):
+        raise LimitError(f"is too small here; about {2 * error / bonus:.1g} of the bonus can be met", "tol")
+    return Solution(0.0, bonus, bonus - error, bonus + error, certified=False)

@@ -1,0 +1,42 @@
+"""Solves with ever shorter strides until two stride lengths agree, and extrapolates to strides of one pull.
+
+A sweep that may stop only every ⌊εt⌋ pulls errs by a multiple of ε. The error reported is the whole of the
+extrapolation's step, plus `floor`·ε of the bonus in case the two values agree by accident.
+"""
+
+from collections.abc import Callable
+
+from gittins.query import Tolerance
+from gittins.solvers.calibrate import Sweep, calibrate
+
+
+def refine(
+    sweep_at: Callable[[float], Sweep],
+    ladder: tuple[int, ...],
+    floor: float,
+    guess: float,
+    ceiling: float,
+    tolerance: Tolerance,
+) -> tuple[float, float]:
+    """The bonus and its estimated error, from the first rung 1/ε of `ladder` that meets the tolerance.
+
+    If none does, the error is the last rung's, or what that would be where even its floor is too high.
+    """
+
+    def rung(steps: int, guess: float) -> tuple[float, float]:
+        found = calibrate(sweep_at(1 / steps), guess, ceiling, lambda b: min(5e-5 * b, tolerance(b) / 16))
+        return found.bonus, found.upper - found.lower
+
+    coarse, (before, _) = ladder[0], rung(ladder[0], guess)
+    bonus, error = before, before * floor / ladder[-1]
+    for fine in ladder[1:]:
+        if before * floor / fine > tolerance(before):
+            continue
+        after, width = rung(fine, before)
+        step = (after - before) / (fine / coarse - 1)
+        bonus = min(after + step, (after + ceiling) / 2)
+        error = abs(step) + width + bonus * (floor / fine + 1e-6)
+        if error <= tolerance(bonus - error):
+            break
+        coarse, before = fine, after
+    return bonus, error

@@ -1,0 +1,195 @@
+"""Backward induction for an arm with Gaussian rewards and a normal-gamma posterior (mean, κ, a, b).
+
+Shift and scale leave one state, z = (mean − λ)/√(2b): the surplus is √(2b)·w(z), so one sweep serves every
+pay. With ν = 2a, k pulls lead to z' = z·R + c·Y, where c² = k/(κ(κ+k)) and R = √(b/b'), and
+
+    stay_t(z) = annuity(k)·z + γ^k·E[w_{t+k}(z')/R],    w = max(0, stay).
+
+For one pull, (R, Y) = (sech v, tanh v) and v has density ∝ sech^ν. For a stride, z' is a quadratic in a
+Gaussian with the right three moments. Either way the expectation is a trapezoid sum, corrected where it
+crosses the kink of the max, over a cubic spline whose nodes crowd at the stopping boundary. Stopping only
+between strides costs |z|·(k−1)/4 (the overshoot of a Gaussian walk has variance 1/4), so stopping pays that.
+Every spacing shrinks with √ε. A known variance is the limit of a large `a`.
+"""
+
+import math
+
+import numpy as np
+
+from gittins.arrays import Floats
+from gittins.jit import inlined, kernel
+from gittins.solvers.schedule import annuity
+
+
+@kernel
+def _rule(nu: float, k: float, step: float, tail: float) -> Floats:
+    """Columns (weight, odd term, even term) of a trapezoid rule for E[·/R]: z' is linear in the terms.
+
+    The rule ends where the density has fallen by exp(−tail).
+    """
+    if k == 1.0:
+        step /= math.sqrt(nu)
+        reach = min(math.sqrt(2.0 * tail / (nu - 1.0)) + tail / (nu - 1.0), tail)
+    else:
+        reach = math.sqrt(2.0 * tail)
+    half = int(reach / step) + 1
+    rule = np.empty((2 * half + 1, 3))
+    total = 0.0
+    for i in range(half + 1):
+        v = i * step
+        if k == 1.0:
+            rise = 2.0 * math.sinh(0.5 * v) ** 2  # cosh v − 1
+            weight = math.exp((1.0 - nu) * math.log1p(rise))
+            odd, even = math.tanh(v), -rise / (1.0 + rise)
+            if i == half:  # a heavy tail's remainder, in which the terms no longer change
+                weight /= -math.expm1((1.0 - nu) * step * odd)
+            total += weight / (1.0 + rise) * (2.0 if i else 1.0)
+        else:
+            weight, odd, even = math.exp(-0.5 * v * v), v, v * v - 1.0
+            total += weight * (2.0 if i else 1.0) * _mean_ratio(nu, k)
+        rule[half + i, 0], rule[half + i, 1], rule[half + i, 2] = weight, odd, even
+        rule[half - i, 0], rule[half - i, 1], rule[half - i, 2] = weight, -odd, even
+    rule[:, 0] /= total
+    return rule
+
+
+@inlined
+def _shortfall(nu: float) -> float:
+    """1 − Γ(y + ½)²/(y·Γ(y)²) at y = (ν−1)/2, by its series."""
+    y = 0.5 * (nu - 1.0)
+    return (0.25 - (1.0 / 32.0 + 1.0 / (128.0 * y)) / y) / y
+
+
+@inlined
+def _mean_ratio(nu: float, k: float) -> float:
+    """1/E[1/R] over a stride."""
+    return math.sqrt((nu - 1.0) / (nu + k - 1.0) * (1.0 - _shortfall(nu)) / (1.0 - _shortfall(nu + k)))
+
+
+@inlined
+def _move(z: float, kappa: float, nu: float, k: float) -> tuple[float, float, float]:
+    """z' = centre + odd·(odd term) + even·(even term)."""
+    c2 = k / (kappa * (kappa + k))
+    if k == 1.0:
+        return z, math.sqrt(c2), z
+    after, middle = nu + k - 1.0, nu + 0.5 * k
+    spread = (nu - 1.0) / after * (_shortfall(nu) - _shortfall(nu + k)) / (1.0 - _shortfall(nu + k))
+    variance = z * z * spread + c2 / after
+    even = -z * (z * z * k / middle + 3.0 * c2) / (6.0 * variance * middle * middle)
+    return z * _mean_ratio(nu, k), math.sqrt(variance - 2.0 * even * even), even
+
+
+@kernel
+def _expect(spline: Floats, rule: Floats, centre: float, odd: float, even: float, cell: int) -> float:
+    """The rule's sum of max(0, spline). `cell` is where the search for the first point starts."""
+    last = len(spline) - 1
+    total = before = 0.0
+    for i in range(len(rule)):
+        z = centre + odd * rule[i, 1] + even * rule[i, 2]
+        while cell < last and z >= spline[cell + 1, 0]:
+            cell += 1
+        while cell > 0 and z < spline[cell, 0]:
+            cell -= 1
+        x = z - spline[cell, 0]
+        curve = x * (spline[cell, 3] + x * spline[cell, 4]) if x > 0.0 else 0.0
+        term = rule[i, 0] * (spline[cell, 1] + x * (spline[cell, 2] + curve))
+        total += max(term, 0.0)
+        if i > 0 and (term > 0.0) != (before > 0.0):  # Euler–Maclaurin's term for a kink
+            at = before / (before - term)
+            total += 0.5 * abs(term - before) * (at * at - at + 1.0 / 6.0)
+        before = term
+    return total
+
+
+@kernel
+def _nodes(start: float, spacing: float, growth: float, deviation: float) -> Floats:
+    """An empty spline, whose cells widen by `growth` a node away from `start` and away from zero."""
+    end = 6.0 * deviation
+    most = math.asinh((end - start) * growth / spacing) + math.asinh(-start / deviation) + 3.0
+    spline = np.empty((int(most / growth) + 8, 5))
+    z, count = start, 0
+    while count < len(spline):
+        spline[count, 0] = z
+        count += 1
+        if z > end and count > 3:
+            break
+        from_start = spacing * spacing + (growth * (z - start)) ** 2
+        from_zero = 4.0 * growth * growth * (z * z + deviation * deviation)
+        z += math.sqrt(from_start * from_zero / (from_start + from_zero))
+    return spline[:count]
+
+
+@kernel
+def _fit(spline: Floats, far_slope: float) -> None:
+    """Complete rows (z, value, ...) with a cubic spline's coefficients. It goes on straight past the end."""
+    last = len(spline) - 1
+    z, value, slope, bend, scratch = spline[:, 0], spline[:, 1], spline[:, 2], spline[:, 3], spline[:, 4]
+    for i in range(last):
+        slope[i] = (value[i + 1] - value[i]) / (z[i + 1] - z[i])
+    scratch[0], bend[0] = -1.0, 0.0  # the first cell is a parabola
+    for i in range(1, last):
+        left, right = z[i] - z[i - 1], z[i + 1] - z[i]
+        pivot = 1.0 / (2.0 * (left + right) - left * scratch[i - 1])
+        scratch[i], bend[i] = right * pivot, (3.0 * (slope[i] - slope[i - 1]) - left * bend[i - 1]) * pivot
+    slope[last], bend[last], scratch[last] = far_slope, 0.0, 0.0
+    for i in range(last - 1, -1, -1):
+        width = z[i + 1] - z[i]
+        bend[i] -= scratch[i] * bend[i + 1]
+        slope[i] -= width * (2.0 * bend[i] + bend[i + 1]) / 3.0
+        scratch[i] = (bend[i + 1] - bend[i]) / (3.0 * width)
+
+
+@kernel
+def sweep(kappa: float, a: float, gamma: float, horizon: float, depth: Floats, epsilon: float) -> Floats:
+    """The spline of the root's stay(z), in rows (z, value, slope, square term, cubic term)."""
+    rest = annuity(gamma, horizon - depth[-1])
+    spline = np.zeros((1, 5))  # of stay − payoff in the later row
+    spline[0, 2] = rest
+    boundary = payoff = 0.0
+    fine, later_step = math.sqrt(epsilon), math.inf
+    for row in range(len(depth) - 2, -1, -1):
+        t, k = depth[row], depth[row + 1] - depth[row]
+        count, nu = kappa + t, 2.0 * a + t
+        reward = annuity(gamma, k)
+        discount = 1.0 - reward * (1.0 - gamma)
+        rest = reward + discount * rest
+        step = math.sqrt(k / (count * (count + k) * nu) + 0.5 * k * (boundary / nu) ** 2)
+        sharper = min(1.0, 1.5 * later_step / step)
+        tail = 14.0 + math.log1p(rest if nu < 30.0 else rest / count)  # a freak reward pays ever after
+        rule = _rule(nu, k, 1.6 * fine * sharper, tail)
+        gentle = nu > 30.0 and sharper == 1.0
+        smooth_rule = _rule(nu, k, 1.0, tail) if gentle else rule
+        floor = discount * payoff * rule[:, 0].sum()
+        later_step, later_boundary = step, boundary
+
+        # Find the stopping boundary to within a node, and start the nodes a little below it.
+        payoff = 0.25 * abs(boundary) * (reward - 1.0) if k > 1.0 else 0.0
+        spacing = 2.4 * fine * step
+        high, low, stride = 0.0, boundary, step
+        for _ in range(200):
+            z = low if stride > 0.0 else 0.5 * (low + high)
+            centre, odd, even = _move(z, count, nu, k)
+            if reward * z + floor + discount * _expect(spline, rule, centre, odd, even, 0) > payoff:
+                high = z
+                low, stride = low - stride, 2.0 * stride
+            else:
+                low, stride = z, 0.0
+            if stride == 0.0 and high - low < spacing:
+                break
+        boundary = low
+
+        deviation = math.sqrt(min(1.0, 3.0 * rest / count) / (count * nu))  # of all that is left to learn
+        fresh = _nodes(boundary - 2.0 * spacing, spacing, 0.4 * fine, deviation)
+        cell = 0
+        for i in range(len(fresh)):
+            z = fresh[i, 0]
+            centre, odd, even = _move(z, count, nu, k)
+            lowest = centre + odd * rule[0, 1] + even * rule[0, 2]
+            while cell < len(spline) - 1 and lowest >= spline[cell + 1, 0]:
+                cell += 1
+            chosen = smooth_rule if lowest > later_boundary + spacing else rule
+            later = _expect(spline, chosen, centre, odd, even, cell)
+            fresh[i, 1] = reward * z + floor + discount * later - payoff
+        _fit(fresh, rest)
+        spline = fresh
+    return spline

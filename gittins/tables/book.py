@@ -1,0 +1,197 @@
+"""Every table packed in one array, and the kernels that read a bonus from it.
+
+One array is one argument, which keeps a call from Python near a microsecond. It holds, in order: the number
+of triangles; a header for each of the four surfaces; a header for each triangle, sorted by horizon and γ;
+and the numbers that the headers point to.
+
+A surface interpolates y over the logarithms of (α, β, look-ahead − 1), where y = log(logit G − logit mean),
+or over those of (κ, a − ½, look-ahead − 1), where y is the logarithm of the standard bonus.
+"""
+
+import math
+
+import numpy as np
+from numba import uint64
+
+from gittins.arrays import Floats
+from gittins.jit import inlined, kernel
+from gittins.query import CERTIFIED_TOL, PROMISE
+from gittins.tables.format import SURFACE_NAMES, Lattice, Surface
+
+MISSING, TABLE, INTERPOLATED, SOLVED, SOLVED_CERTIFIED = 0.0, 1.0, 2.0, 3.0, 4.0
+
+# A surface's header: its coefficients, its errors, and for each axis (cells, log of its start, cells per unit).
+_SURFACE_HEADER = 11
+_TRIANGLES = 1 + len(SURFACE_NAMES) * _SURFACE_HEADER
+_HORIZON, _GAMMA, _ALPHA, _BETA, _ROWS, _START, _ERROR, _RELATIVE, _TRIANGLE_HEADER = range(9)
+_SLACK = 1e-6  # of a cell, so that an axis's own ends lie inside it
+
+# What a γ and a horizon select: a run of triangles, a surface (0 for none), and a place along its last axis.
+Page = tuple[int, int, int, float]
+
+
+def pack(lattices: list[Lattice], surfaces: list[Surface]) -> Floats:
+    """Of two surfaces with one name, the later counts."""
+    triangles = sum(len(lattice.rows) for lattice in lattices)
+    head = np.zeros(_TRIANGLES + triangles * _TRIANGLE_HEADER)
+    head[0] = triangles
+    parts: list[np.ndarray] = [head]
+    for name, surface in {surface.name: surface for surface in surfaces}.items():
+        start = sum(map(len, parts))
+        header = [start, start + surface.coefficients.size]
+        for axis in surface.axes:
+            header += [len(axis) - 1, math.log(axis[0]), (len(axis) - 1) / math.log(axis[-1] / axis[0])]
+        head[1 + SURFACE_NAMES.index(name) * _SURFACE_HEADER :][:_SURFACE_HEADER] = header
+        parts += [surface.coefficients.ravel(), surface.error.ravel()]
+    headers = []
+    for t in lattices:
+        starts = t.starts[:-1] + sum(map(len, parts))
+        headers += [
+            (h or math.inf, t.gamma, t.prior_alpha, t.prior_beta, rows, start, t.max_error, t.max_relative_error)
+            for h, rows, start in zip(t.horizon.tolist(), t.rows.tolist(), starts.tolist(), strict=True)
+        ]
+        parts.append(t.bonus)
+    head[_TRIANGLES:] = np.ravel(sorted(headers))
+    return np.concatenate(parts, dtype=np.float64)
+
+
+@inlined
+def _at(book: Floats, place: int) -> float:
+    return float(book[uint64(place)])  # unsigned, which spares the check for a negative index
+
+
+@inlined
+def page(book: Floats, family: int, gamma: float, horizon: float) -> Page:
+    count = int(book[0]) if family == 0 else 0
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) // 2
+        h, g = _at(book, _TRIANGLES + middle * _TRIANGLE_HEADER), _at(book, _TRIANGLES + middle * _TRIANGLE_HEADER + 1)
+        if h < horizon or (h == horizon and g < gamma):
+            low = middle + 1
+        else:
+            high = middle
+    first = last = _TRIANGLES + low * _TRIANGLE_HEADER
+    end = _TRIANGLES + count * _TRIANGLE_HEADER
+    while last < end and _at(book, last + _HORIZON) == horizon and _at(book, last + _GAMMA) == gamma:
+        last += _TRIANGLE_HEADER
+
+    endless = (1.0 - gamma) * horizon > 30.0  # the discount hides the horizon
+    surface = 1 + (2 * family + (0 if endless else 1)) * _SURFACE_HEADER
+    if _at(book, surface) == 0.0 or not (endless or gamma == 1.0):
+        return first, last, 0, 0.0
+    ahead = gamma / (1.0 - gamma) if endless else horizon - 1.0
+    return first, last, surface, (math.log(ahead) - _at(book, surface + 9)) * _at(book, surface + 10)
+
+
+@inlined
+def _from_triangle(book: Floats, header: int, alpha: float, beta: float) -> float:
+    """The bonus, or NaN where the state is not in this triangle."""
+    successes, failures = alpha - _at(book, header + _ALPHA), beta - _at(book, header + _BETA)
+    s, f = np.rint(successes), np.rint(failures)
+    if s < 0.0 or f < 0.0 or s + f >= _at(book, header + _ROWS):
+        return math.nan
+    if abs(successes - s) > 1e-15 * alpha or abs(failures - f) > 1e-15 * beta:
+        return math.nan
+    return _at(book, int(_at(book, header + _START) + 0.5 * (s + f) * (s + f + 1.0) + s))
+
+
+@inlined
+def _cell(place: float, cells: float) -> tuple[int, tuple[float, float, float, float]]:
+    """The cell nearest to a place on an axis, and the weights of its four B-splines."""
+    place = min(max(place, 0.0), cells)
+    cell = int(min(place, cells - 1.0))
+    x = place - cell
+    square, cube, rest = x * x, x * x * x, 1.0 - x
+    first, second, last = rest * rest * rest / 6.0, 0.5 * cube - square + 2.0 / 3.0, cube / 6.0
+    return cell, (first, second, 1.0 - first - second - last, last)
+
+
+@inlined
+def _from_surface(book: Floats, family: int, page: Page, first: float, second: float) -> tuple[float, float]:
+    """The bonus and its error. Past the surface's edge the error is infinite, and the bonus a rough guess."""
+    _, _, surface, z = page
+    x_cells, y_cells, z_cells = _at(book, surface + 2), _at(book, surface + 5), _at(book, surface + 8)
+    x = (math.log(first) - _at(book, surface + 3)) * _at(book, surface + 4)
+    y = (math.log(second if family == 0 else second - 0.5) - _at(book, surface + 6)) * _at(book, surface + 7)
+    if family != 0:
+        y = min(y, y_cells)  # by the end of that axis the variance is as good as known
+    (i, along_x), (j, along_y), (k, along_z) = _cell(x, x_cells), _cell(y, y_cells), _cell(z, z_cells)
+    line = int(z_cells) + 3
+    plane = line * (int(y_cells) + 3)
+    corner = int(_at(book, surface)) + i * plane + j * line + k
+    v0 = v1 = v2 = v3 = 0.0
+    for di in range(4):
+        for dj in range(4):
+            weight, at = along_x[di] * along_y[dj], corner + di * plane + dj * line
+            v0, v1 = v0 + weight * _at(book, at), v1 + weight * _at(book, at + 1)
+            v2, v3 = v2 + weight * _at(book, at + 2), v3 + weight * _at(book, at + 3)
+    height = v0 * along_z[0] + v1 * along_z[1] + v2 * along_z[2] + v3 * along_z[3]
+
+    error = _at(book, int(_at(book, surface + 1)) + (i * int(y_cells) + j) * int(z_cells) + k)
+    beyond = max(x - x_cells, y - y_cells, 0.0)
+    if min(x, y, z) < -_SLACK or max(beyond, z - z_cells) > _SLACK:
+        # So much evidence shrinks the bonus in proportion, and so does so short a look-ahead.
+        error = math.inf
+        height += min(z, 0.0) / _at(book, surface + 10) - beyond / _at(book, surface + 4)
+    bonus = math.exp(height)
+    if family == 0:
+        odds = math.expm1(min(bonus, 600.0)) if bonus > 1e-3 else bonus * (1.0 + bonus * (0.5 + bonus / 6.0))
+        bonus = second / (first + second) / (1.0 + (first + second) / (first * odds))
+    return bonus, (error * bonus if bonus > 0.0 else math.inf)
+
+
+@inlined
+def _meets(bonus: float, error: float, absolute: float, relative: float) -> bool:
+    return error <= absolute and (relative == math.inf or error <= relative * (bonus - error))
+
+
+@inlined
+def read(
+    book: Floats, family: int, page: Page, first: float, second: float, absolute: float, relative: float
+) -> tuple[float, float, float]:
+    """(bonus, error, source) from the first table that meets the tolerance; the source is MISSING if none does."""
+    default = absolute == math.inf and relative == PROMISE
+    for header in range(page[0], page[1], _TRIANGLE_HEADER):
+        bonus = _from_triangle(book, header, first, second)
+        error = min(_at(book, header + _RELATIVE) * bonus, _at(book, header + _ERROR))
+        if bonus >= 0.0 and _meets(bonus, error, CERTIFIED_TOL if default else absolute, relative):
+            return bonus, error, TABLE
+    if page[2] == 0:
+        return math.nan, math.inf, MISSING
+    bonus, error = _from_surface(book, family, page, first, second)
+    return bonus, error, INTERPOLATED if _meets(bonus, error, absolute, relative) else MISSING
+
+
+@kernel
+def read_one(
+    book: Floats, family: int, gamma: float, horizon: float, first: float, second: float, absolute: float, relative: float
+) -> tuple[float, float, float]:
+    return read(book, family, page(book, family, gamma, horizon), first, second, absolute, relative)
+
+
+@kernel
+def read_many(
+    book: Floats,
+    family: int,
+    gamma: Floats,
+    horizon: Floats,
+    first: Floats,
+    second: Floats,
+    absolute: float,
+    relative: float,
+    out: Floats,
+) -> int:
+    """Fill the rows (bonus, error, source) of `out`, and count what is missing.
+
+    `gamma` and `horizon` hold one number for all the states, or one for each.
+    """
+    missing = 0
+    chosen = (0, 0, 0, 0.0)
+    for i in range(len(first)):
+        if i < len(gamma):
+            chosen = page(book, family, gamma[i], horizon[i])
+        out[0, i], out[1, i], source = read(book, family, chosen, first[i], second[i], absolute, relative)
+        out[2, i] = source
+        missing += source == MISSING
+    return missing

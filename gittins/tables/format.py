@@ -1,0 +1,162 @@
+"""The table file: HDF5 behind a 512-byte user block that holds the SHA-256 of the rest.
+
+The checksum is tested before the HDF5 library sees a byte, because that library can crash on damaged
+metadata. docs/tables.md describes the layout.
+"""
+
+import hashlib
+import io
+import os
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from gittins.errors import TableError
+from gittins.files import replacing
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 2**30
+SURFACE_NAMES = ("bernoulli", "bernoulli-finite", "gaussian", "gaussian-finite")
+_BLOCK = 512
+_MAGIC = b"gittins-tables sha256:"
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Certified bonuses at one γ for the states that whole pulls reach from a prior.
+
+    For each `horizon` (0 for none), `bonus` holds the states with fewer than `rows` pulls, packed as a
+    triangle: pulls·(pulls+1)/2 + successes.
+    """
+
+    gamma: float
+    prior_alpha: float
+    prior_beta: float
+    max_error: float
+    max_relative_error: float
+    horizon: NDArray[np.int64]
+    rows: NDArray[np.int64]
+    bonus: NDArray[np.floating[Any]]
+
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        """Where each horizon's triangle starts in `bonus`, and where the last one ends."""
+        return np.concatenate([[0], np.cumsum(self.rows * (self.rows + 1) // 2)])
+
+    def is_sound(self) -> bool:
+        return bool(
+            0 <= self.gamma <= 1
+            and min(self.prior_alpha, self.prior_beta) > 0
+            and min(self.max_error, self.max_relative_error) >= 0
+            and self.horizon.ndim == 1
+            and self.horizon.shape == self.rows.shape
+            and self.rows.dtype.kind == "i"
+            and ((self.horizon >= 0) & (self.rows > 0) & (self.rows < 2**20)).all()
+            and self.bonus.shape == (self.starts[-1],)
+            and ((self.bonus >= 0) & (self.bonus <= 1)).all()
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A tricubic B-spline over three geometric axes, with the relative `error` measured in each cell."""
+
+    name: str
+    first: NDArray[np.float64]
+    second: NDArray[np.float64]
+    ahead: NDArray[np.float64]
+    coefficients: NDArray[np.float32]
+    error: NDArray[np.float32]
+
+    @property
+    def axes(self) -> tuple[NDArray[np.float64], ...]:
+        return self.first, self.second, self.ahead
+
+    def is_sound(self) -> bool:
+        return bool(
+            self.name in SURFACE_NAMES
+            and all(x.ndim == 1 and len(x) > 1 and 0 < x[0] < x[-1] < np.inf for x in self.axes)
+            and self.coefficients.shape == tuple(len(x) + 2 for x in self.axes)
+            and self.error.shape == tuple(len(x) - 1 for x in self.axes)
+            and np.isfinite(self.coefficients).all()
+            and (self.error >= 0).all()
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    path: Path
+    sha256: str
+    lattices: list[Lattice]
+    surfaces: list[Surface]
+
+
+def write(path: Path, lattices: list[Lattice], surfaces: list[Surface]) -> None:
+    """Write the file whole, or leave what was there."""
+    with replacing(path) as draft:
+        with h5py.File(draft, "w", userblock_size=_BLOCK) as file:
+            file.attrs["format_version"] = FORMAT_VERSION
+            for kind, tables in (("lattices", lattices), ("surfaces", surfaces)):
+                parent = file.create_group(kind)
+                for number, table in enumerate(tables):
+                    _write_group(parent.create_group(str(number)), table)
+        with draft.open("r+b") as raw:
+            raw.seek(_BLOCK)
+            digest = hashlib.file_digest(raw, "sha256").hexdigest()
+            raw.seek(0)
+            raw.write(_user_block(digest))
+
+
+def _user_block(digest: str) -> bytes:
+    return (_MAGIC + digest.encode() + b"\n").ljust(_BLOCK, b"\0")
+
+
+def _write_group(group: Any, table: Any) -> None:
+    for field in fields(table):
+        value = getattr(table, field.name)
+        if isinstance(value, np.ndarray):
+            packing = {"compression": "gzip", "shuffle": True} if value.size > 1000 else {}
+            dataset = group.create_dataset(field.name, data=value, track_times=False, **packing)
+            dataset.attrs["sha256"] = hashlib.sha256(value.tobytes()).hexdigest()
+        else:
+            group.attrs[field.name] = value
+
+
+def read(path: Path) -> TableFile:
+    """The whole file, in memory. Anything amiss raises a `TableError` that names it."""
+    try:
+        with path.open("rb") as raw:
+            block = raw.read(_BLOCK)
+            if not block.startswith(_MAGIC):
+                raise TableError(f"{path} is not a gittins table file, or has lost its start")
+            if os.fstat(raw.fileno()).st_size > MAX_FILE_BYTES:
+                raise TableError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+            content = raw.read()
+    except OSError as error:
+        raise TableError(f"{path} cannot be read: {error.strerror}") from None
+    digest = hashlib.sha256(content).hexdigest()
+    if block != _user_block(digest):
+        raise TableError(f"{path} fails its checksum: it is truncated, corrupt or was edited. Build it again")
+    try:
+        with h5py.File(io.BytesIO(block + content), "r") as file:
+            version = int(file.attrs["format_version"])
+            if version > FORMAT_VERSION:
+                raise TableError(
+                    f"{path} has the newer format {version}, and this release reads format {FORMAT_VERSION}. "
+                    "Upgrade gittins-index"
+                )
+            lattices, surfaces = _read_groups(file["lattices"], Lattice), _read_groups(file["surfaces"], Surface)
+        if not all(table.is_sound() for table in lattices + surfaces):
+            raise ValueError("a table's shape or values are wrong")
+    except (OSError, KeyError, ValueError, TypeError, AttributeError) as error:
+        raise TableError(f"{path} does not follow the table format: {error}") from None
+    return TableFile(path, digest, lattices, surfaces)
+
+
+def _read_groups(parent: Any, kind: Any) -> list[Any]:
+    groups = (parent[str(number)] for number in range(len(parent)))
+    return [kind(**group.attrs, **{name: group[name][()] for name in group}) for group in groups]
