@@ -1,0 +1,88 @@
+"""The two moves of Bayesian DP, as kernels: `BayesianDP` and the comparison both run these."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gittins.jit import kernel
+from gittins.mdp.evidence import Evidence, new_evidence, record
+from gittins.mdp.posterior import Prior, draw
+from gittins.mdp.sweeping import Model, new_model, rank, sweep
+
+
+class Learner(NamedTuple):
+    evidence: Evidence
+    hypothesis: Model
+    prior: Prior
+    gamma: float
+    tol: float
+    backups: int  # the most that one hypothesis may take
+    start: int  # NONE where no state starts a trial
+    trial_steps: int
+    steps_left: NDArray[np.int64]  # one number: 0 when a new hypothesis is due
+
+
+def new_learner(
+    prior: Prior,
+    actions: int,
+    *,
+    gamma: float,
+    tol: float | None,
+    sweeps: int,
+    start: int,
+    trial_steps: int | None,
+    edges: int,
+) -> Learner:
+    """A learner that has seen nothing, with room for `edges` different transitions."""
+    # Until it is tried, the likeliest model takes an action to pay the prior's mean for ever.
+    q = np.full((len(prior.spans), actions), prior.mean / (1 - gamma))
+    q[prior.spans["size"] == 0] = 0
+    return Learner(
+        evidence=new_evidence(q, edges),
+        hypothesis=new_model(q, edges + q.size),
+        prior=prior,
+        gamma=gamma,
+        tol=tol or prior.sigma / 1000,
+        backups=sweeps * len(q),
+        start=start,
+        trial_steps=trial_steps or round(1 / (1 - gamma)),
+        steps_left=np.zeros(1, np.int64),
+    )
+
+
+def with_room(learner: Learner, edges: int) -> Learner:
+    """The same learner, with room for `edges` different transitions."""
+    evidence, hypothesis = learner.evidence, learner.hypothesis
+    model = evidence.model._replace(edges=_padded(evidence.model.edges, edges))
+    return learner._replace(
+        evidence=evidence._replace(tallies=_padded(evidence.tallies, edges), model=model),
+        hypothesis=hypothesis._replace(edges=_padded(hypothesis.edges, edges + hypothesis.q.size)),
+    )
+
+
+def _padded(array: NDArray[Any], size: int) -> NDArray[Any]:
+    return np.concatenate([array, np.zeros(size - len(array), array.dtype)])
+
+
+@kernel
+def act(learner: Learner, state: int, rng: np.random.Generator) -> int:
+    """The best action under this trial's hypothesis, which is drawn and solved if the trial is new."""
+    hypothesis = learner.hypothesis
+    if learner.steps_left[0] == 0:
+        learner.steps_left[0] = learner.trial_steps
+        draw(hypothesis, learner.evidence, learner.prior, learner.gamma, rng)
+        for each in range(len(hypothesis.q)):
+            rank(hypothesis, each, learner.tol)
+        sweep(hypothesis, learner.gamma, learner.tol, learner.backups)
+    return int(hypothesis.q[state].argmax())
+
+
+@kernel
+def observe(learner: Learner, state: int, action: int, reward: float, target: int) -> None:
+    """Learn from one step, and end the trial if its time has come."""
+    record(learner.evidence, state, action, reward, target, learner.gamma, learner.tol)
+    if target == learner.start or learner.prior.spans[target]["size"] == 0:
+        learner.steps_left[0] = 0
+    elif learner.steps_left[0] > 0:
+        learner.steps_left[0] -= 1

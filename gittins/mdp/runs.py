@@ -1,0 +1,86 @@
+"""One run of each method on a test problem. Each adds the rewards of its phases to `totals`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gittins.jit import kernel
+from gittins.mdp.bayesian import Learner, act, observe
+from gittins.mdp.evidence import Evidence, record
+from gittins.mdp.problems import step
+from gittins.mdp.sweeping import best_value
+
+Floats = NDArray[np.float64]
+
+FIRST_RATE = 0.02
+
+
+@kernel
+def _best(scores: Floats, rng: np.random.Generator) -> int:
+    """Where the highest score is. Ties break at random."""
+    best, ties = 0, 1
+    for i in range(1, len(scores)):
+        if scores[i] > scores[best]:
+            best, ties = i, 1
+        elif scores[i] == scores[best]:
+            ties += 1
+            if rng.random() * ties < 1:
+                best = i
+    return best
+
+
+@kernel
+def q_learning(
+    outcomes: NDArray[Any], gamma: float, steps: int, totals: Floats, rng: np.random.Generator
+) -> None:
+    """Q starts at 0. The learning rate and the chance of a random action both fall evenly to 0."""
+    states, actions, _ = outcomes.shape
+    q = np.zeros((states, actions))
+    state, end = 0, steps * len(totals)
+    for t in range(end):
+        rate = FIRST_RATE * (1 - t / end)
+        action = int(rng.random() * actions) if rng.random() < rate else _best(q[state], rng)
+        reward, target = step(outcomes, state, action, rng)
+        q[state, action] += rate * (reward + gamma * best_value(q, target) - q[state, action])
+        totals[t // steps] += reward
+        state = target
+
+
+@kernel
+def heuristic_dp(
+    outcomes: NDArray[Any],
+    evidence: Evidence,
+    gamma: float,
+    tol: float,
+    steps: int,
+    totals: Floats,
+    rng: np.random.Generator,
+) -> None:
+    """Take the least tried action, tried n times, with probability 4/(4 + n²); else the likeliest best."""
+    neglect = np.zeros(outcomes.shape[1])
+    state = 0
+    for t in range(steps * len(totals)):
+        for action in range(len(neglect)):
+            neglect[action] = -evidence.pairs[state, action]["visits"]
+        action = _best(neglect, rng)
+        if rng.random() >= 4 / (4 + neglect[action] ** 2):
+            action = _best(evidence.model.q[state], rng)
+        reward, target = step(outcomes, state, action, rng)
+        record(evidence, state, action, reward, target, gamma, tol)
+        totals[t // steps] += reward
+        state = target
+
+
+@kernel
+def bayesian_dp(
+    outcomes: NDArray[Any], learner: Learner, steps: int, totals: Floats, rng: np.random.Generator
+) -> None:
+    """Act greedily on one hypothesis a trial."""
+    state = 0
+    for t in range(steps * len(totals)):
+        action = act(learner, state, rng)
+        reward, target = step(outcomes, state, action, rng)
+        observe(learner, state, action, reward, target)
+        totals[t // steps] += reward
+        state = target
