@@ -1,0 +1,56 @@
+"""Slow, obvious references for multi-step problems. Nothing here imports the product."""
+
+import itertools
+
+import numpy as np
+
+
+def policy_values(transitions, rewards, gamma, policy):
+    states = np.arange(len(rewards))
+    policy = np.asarray(policy)
+    return np.linalg.solve(np.eye(len(states)) - gamma * transitions[states, policy], rewards[states, policy])
+
+
+def optimal_values(transitions, rewards, gamma):
+    """Try every policy."""
+    states, actions = rewards.shape
+    policies = itertools.product(range(actions), repeat=states)
+    return np.max([policy_values(transitions, rewards, gamma, policy) for policy in policies], axis=0)
+
+
+def reward_rate(transitions, rewards, policy):
+    """A policy's long-run reward a step, from state 0. Pausing half the time removes any period."""
+    states = np.arange(len(rewards))
+    lazy = (transitions[states, policy] + np.eye(len(states))) / 2
+    return np.linalg.matrix_power(lazy, 2**16)[0] @ rewards[states, policy]
+
+
+def likeliest(steps, states, actions):
+    """The observed rates and mean rewards. An untried action is left with a row of zeros."""
+    transitions, rewards = np.zeros((states, actions, states)), np.zeros((states, actions))
+    for state, action in itertools.product(range(states), range(actions)):
+        seen = [(reward, target) for s, a, reward, target in steps if (s, a) == (state, action)]
+        for reward, target in seen:
+            transitions[state, action, target] += 1 / len(seen)
+            rewards[state, action] += reward / len(seen)
+    return transitions, rewards
+
+
+def draw_row(counts, allowed, rng):
+    """Transition probabilities: the successors seen and one more, under a uniform prior."""
+    support = [target for target in allowed if counts[target]]
+    unseen = [target for target in allowed if not counts[target]]
+    if unseen:
+        support.append(rng.choice(unseen))
+    row = np.zeros(len(counts))
+    row[support] = rng.dirichlet([counts[target] + 1 for target in support])
+    return row
+
+
+def draw_mean_reward(rewards, prior_mean, prior_sigma, rng):
+    """First σ, then the mean given σ."""
+    n = len(rewards)
+    if n == 0:
+        return rng.normal(prior_mean, prior_sigma / np.sqrt(rng.chisquare(2)))
+    sigma = np.sqrt((n * np.var(rewards) + prior_sigma**2) / rng.chisquare(n))
+    return rng.normal(np.mean(rewards), sigma / np.sqrt(n))
