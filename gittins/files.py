@@ -2,9 +2,11 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 
 @contextmanager
@@ -18,3 +20,13 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def text_output(path: Path | None) -> Iterator[TextIO]:
+    """A UTF-8 file written whole or not at all, or standard output."""
+    if path is None:
+        yield sys.stdout
+        return
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        yield file

@@ -5,7 +5,7 @@ standard bonus of those two numbers, where a Bernoulli state's scale is 1.
 """
 
 import math
-from enum import IntEnum
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,16 +15,13 @@ from gittins.arms import check_kappa, check_mean, check_shape
 from gittins.arrays import Floats
 from gittins.query import Tolerance
 
-
-class Family(IntEnum):
-    BERNOULLI = 0
-    GAUSSIAN = 1
+BERNOULLI, GAUSSIAN = 0, 1  # the families; plain numbers, which kernels take
 
 
 class States(NamedTuple):
     """Flat arrays of one length. `scale` is None for Bernoulli states."""
 
-    family: Family
+    family: int
     first: Floats
     second: Floats
     mean: Floats
@@ -34,7 +31,7 @@ class States(NamedTuple):
 class Query(NamedTuple):
     """One standard bonus for a solver to find."""
 
-    family: Family
+    family: int
     first: float
     second: float
     gamma: float
@@ -42,37 +39,25 @@ class Query(NamedTuple):
     tolerance: Tolerance
 
 
-def beta_parameters(alpha: Any, beta: Any) -> dict[str, Floats]:
-    return {
-        "alpha": arrays.floats(alpha, "alpha", checks.positive),
-        "beta": arrays.floats(beta, "beta", checks.positive),
-    }
+class Form(NamedTuple):
+    """A way to give a posterior: each field's check, and how the fields make states."""
+
+    checks: dict[str, Callable[[Any, str], float]]
+    states: Callable[..., States]
+
+    def checked(self, fields: Mapping[str, Any]) -> dict[str, Floats]:
+        return {name: arrays.floats(fields[name], name, check) for name, check in self.checks.items()}
 
 
-def normal_parameters(mean: Any, n: Any, sigma: Any) -> dict[str, Floats]:
-    return {
-        "mean": arrays.floats(mean, "mean", check_mean),
-        "n": arrays.floats(n, "n", check_kappa),
-        "sigma": arrays.floats(sigma, "sigma", checks.positive),
-    }
-
-
-def normal_gamma_parameters(mean: Any, kappa: Any, a: Any, b: Any) -> dict[str, Floats]:
-    return {
-        "mean": arrays.floats(mean, "mean", check_mean),
-        "kappa": arrays.floats(kappa, "kappa", check_kappa),
-        "a": arrays.floats(a, "a", check_shape),
-        "b": arrays.floats(b, "b", checks.positive),
-    }
-
-
-def beta_states(alpha: Floats, beta: Floats) -> States:
-    return States(Family.BERNOULLI, alpha, beta, alpha / (alpha + beta))
-
-
-def normal_states(mean: Floats, n: Floats, sigma: Floats) -> States:
-    return States(Family.GAUSSIAN, n, np.full_like(n, math.inf), mean, sigma)
-
-
-def normal_gamma_states(mean: Floats, kappa: Floats, a: Floats, b: Floats) -> States:
-    return States(Family.GAUSSIAN, kappa, a, mean, np.sqrt(b / a))
+BETA = Form(
+    {"alpha": checks.positive, "beta": checks.positive},
+    lambda alpha, beta: States(BERNOULLI, alpha, beta, alpha / (alpha + beta)),
+)
+NORMAL = Form(
+    {"mean": check_mean, "n": check_kappa, "sigma": checks.positive},
+    lambda mean, n, sigma: States(GAUSSIAN, n, np.full_like(n, math.inf), mean, sigma),
+)
+NORMAL_GAMMA = Form(
+    {"mean": check_mean, "kappa": check_kappa, "a": check_shape, "b": checks.positive},
+    lambda mean, kappa, a, b: States(GAUSSIAN, kappa, a, mean, np.sqrt(b / a)),
+)

@@ -25,6 +25,7 @@ from gittins.jit import inlined, kernel
 from gittins.solvers.schedule import annuity
 
 ROUNDING = 2.0**-50  # per row of a sweep, as a share of the bonus
+_LANES = 8
 
 
 @inlined
@@ -88,64 +89,59 @@ def sweep(
     pay, unpaid = mean + bonus, max(miss - bonus, 0.0)
     first, last, root = pulls[0], pulls[-1], len(pulls) - 1
     log_gamma = math.log(gamma)
-    # Two rows each of W, T and the upper bound; a row is read while the other is written.
-    rows = np.empty((2, 3, depth + 3))
-    low, high = 1, 0  # the part of the later row that was computed
+    w, time, most = np.zeros(depth + 2 * _LANES), np.zeros(depth + 2 * _LANES), np.zeros(depth + 2 * _LANES)
+    low = high = 0  # in the later row, all below `low` is zero and all above `high` is outside the band
     rest = annuity(gamma, horizon - depth)
     for t in range(depth, first - 1, -1):
-        w, time, most = rows[t & 1, 0], rows[t & 1, 1], rows[t & 1, 2]
-        w1, time1, most1 = rows[~t & 1, 0], rows[~t & 1, 1], rows[~t & 1, 2]
         share = 1.0 / (n + t)
         # Gains are measured from the count nearest the root's mean, so that no digits cancel.
         centre = int(mean * t + 0.5)
         gain0 = (centre * miss - (t - centre) * mean) * share - bonus
         exponent = max(c + max(t - last, 0) * log_gamma, 0.0)
-        width = math.sqrt(2.0 * exponent * (t - first) * pay * unpaid) + 2.0 * exponent * unpaid / 3.0
-        top = int(min(mean * t + bonus * (n + t) + width + 1.0, float(t)))
+        width = math.sqrt(2.0 * exponent * (t - first) * pay * unpaid) + exponent * unpaid * (2.0 / 3.0)
+        top = max(int(min(mean * t + bonus * (n + t) + width + 1.0, float(t))), 0)
         if t == depth:
-            bottom = top + 1
-            while bottom > 0:
-                s = bottom - 1
-                gain = gain0 + (s - centre) * share
-                extra = _worth_of_knowing(n + t, (alpha + s) * share, (beta + (t - s)) * share, gain, pay, unpaid)
+            low, high = top + 1, top
+            for s in range(top, -1, -1):
+                gain, m = gain0 + (s - centre) * share, (alpha + s) * share
+                extra = _worth_of_knowing(n + t, m, (beta + (t - s)) * share, gain, pay, unpaid)
                 w[s], time[s] = max(gain, 0.0) * rest, rest if gain > 0.0 else 0.0
                 # The first pull is made before θ is told.
                 most[s] = max(gain * min(rest, 1.0) + (max(gain, 0.0) + extra) * max(rest - 1.0, 0.0), 0.0)
-                bottom = s
                 if most[s] == 0.0:
                     break
-        else:
-            bottom = min(max(low - 1, 0), top)
-            for s in range(bottom, low):
-                w1[s] = time1[s] = most1[s] = 0.0
-            for s in range(high + 1, top + 2):
-                gain = (s * miss - (t + 1 - s) * mean) / (n + t + 1) - bonus
-                w1[s] = most1[s] = max(gain, 0.0) * rest
-                time1[s] = rest if gain > 0.0 else 0.0
-            start, one = uint64(bottom), uint64(1)  # unsigned, or the check for negative indices stops SIMD
-            offset, mean_start = float(bottom - centre), (alpha + bottom) * share
-            for i in range(top + 1 - bottom):
-                j = start + uint64(i)
-                gain, m = gain0 + (offset + i) * share, mean_start + i * share
-                stay = gain + gamma * (w1[j] + m * (w1[j + one] - w1[j]))
-                lasts = 1.0 + gamma * (time1[j] + m * (time1[j + one] - time1[j]))
-                best = gain + gamma * (most1[j] + m * (most1[j + one] - most1[j]))
-                w[j] = stay if stay > 0.0 else 0.0
-                time[j] = lasts if stay > 0.0 else 0.0
-                most[j] = best if best > 0.0 else 0.0
-            rest = 1.0 + gamma * rest
+                low = s
+            continue
+
+        # Whole vectors, which widen the band a little. No cell at or below t reads one above t + 1.
+        bottom, top = min(max(low - 1, 0), top) & -_LANES, top | (_LANES - 1)
+        for s in range(high + 1, min(top, t) + 2):
+            gain = (s * miss - (t + 1 - s) * mean) / (n + t + 1) - bonus
+            w[uint64(s)] = most[uint64(s)] = max(gain, 0.0) * rest
+            time[uint64(s)] = rest if gain > 0.0 else 0.0
         while root >= 0 and pulls[root] == t:
             s = successes[root]
             gain, m = gain0 + (s - centre) * share, (alpha + s) * share
-            if s < bottom:
-                out[0, root], out[1, root], out[2, root] = gain, 1.0, gain
-            elif gain > 0.0:
+            if gain > 0.0:
                 out[0, root], out[1, root], out[2, root] = gain, 1.0, math.inf
             else:
-                out[0, root] = gain + gamma * (w1[s] + m * (w1[s + 1] - w1[s]))
-                out[1, root] = 1.0 + gamma * (time1[s] + m * (time1[s + 1] - time1[s]))
-                out[2, root] = gain + gamma * (most1[s] + m * (most1[s + 1] - most1[s]))
+                out[0, root] = gain + gamma * (w[s] + m * (w[s + 1] - w[s]))
+                out[1, root] = 1.0 + gamma * (time[s] + m * (time[s + 1] - time[s]))
+                out[2, root] = gain + gamma * (most[s] + m * (most[s + 1] - most[s]))
             root -= 1
-        while bottom <= top and most[bottom] == 0.0:
-            bottom += 1
-        low, high = bottom, top
+
+        start, one = uint64(bottom), uint64(1)  # unsigned, or the check for negative indices stops SIMD
+        offset, mean_start = float(bottom - centre), (alpha + bottom) * share
+        for i in range(top + 1 - bottom):
+            j = start + uint64(i)
+            gain, m = gain0 + (offset + i) * share, mean_start + i * share
+            stay = gain + gamma * (w[j] + m * (w[j + one] - w[j]))
+            lasts = 1.0 + gamma * (time[j] + m * (time[j + one] - time[j]))
+            best = gain + gamma * (most[j] + m * (most[j + one] - most[j]))
+            w[j] = stay if stay > 0.0 else 0.0
+            time[j] = lasts if stay > 0.0 else 0.0
+            most[j] = best if best > 0.0 else 0.0
+        rest = 1.0 + gamma * rest
+        low, high = max(low - 1, 0), min(top, t)
+        while low <= high and most[uint64(low)] == 0.0:
+            low += 1

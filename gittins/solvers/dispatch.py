@@ -2,9 +2,9 @@
 
 from gittins.solvers import bernoulli, gaussian
 from gittins.solvers.solution import Solution
-from gittins.states import Family, Query
+from gittins.states import BERNOULLI, Query
 
 
 def solve(query: Query) -> Solution:
-    solver = bernoulli.solve if query.family == Family.BERNOULLI else gaussian.solve
+    solver = bernoulli.solve if query.family == BERNOULLI else gaussian.solve
     return solver(*query[1:])

@@ -16,6 +16,7 @@ from numba import uint64
 from gittins.arrays import Floats
 from gittins.jit import inlined, kernel
 from gittins.query import CERTIFIED_TOL, PROMISE
+from gittins.states import BERNOULLI
 from gittins.tables.format import SURFACE_NAMES, Lattice, Surface
 
 MISSING, TABLE, INTERPOLATED, SOLVED, SOLVED_CERTIFIED = 0.0, 1.0, 2.0, 3.0, 4.0
@@ -62,7 +63,7 @@ def _at(book: Floats, place: int) -> float:
 
 @inlined
 def page(book: Floats, family: int, gamma: float, horizon: float) -> Page:
-    count = int(book[0]) if family == 0 else 0
+    count = int(book[0]) if family == BERNOULLI else 0
     low, high = 0, count
     while low < high:
         middle = (low + high) // 2
@@ -113,8 +114,8 @@ def _from_surface(book: Floats, family: int, page: Page, first: float, second: f
     _, _, surface, z = page
     x_cells, y_cells, z_cells = _at(book, surface + 2), _at(book, surface + 5), _at(book, surface + 8)
     x = (math.log(first) - _at(book, surface + 3)) * _at(book, surface + 4)
-    y = (math.log(second if family == 0 else second - 0.5) - _at(book, surface + 6)) * _at(book, surface + 7)
-    if family != 0:
+    y = (math.log(second if family == BERNOULLI else second - 0.5) - _at(book, surface + 6)) * _at(book, surface + 7)
+    if family != BERNOULLI:
         y = min(y, y_cells)  # by the end of that axis the variance is as good as known
     (i, along_x), (j, along_y), (k, along_z) = _cell(x, x_cells), _cell(y, y_cells), _cell(z, z_cells)
     line = int(z_cells) + 3
@@ -135,7 +136,7 @@ def _from_surface(book: Floats, family: int, page: Page, first: float, second: f
         error = math.inf
         height += min(z, 0.0) / _at(book, surface + 10) - beyond / _at(book, surface + 4)
     bonus = math.exp(height)
-    if family == 0:
+    if family == BERNOULLI:
         odds = math.expm1(min(bonus, 600.0)) if bonus > 1e-3 else bonus * (1.0 + bonus * (0.5 + bonus / 6.0))
         bonus = second / (first + second) / (1.0 + (first + second) / (first * odds))
     return bonus, (error * bonus if bonus > 0.0 else math.inf)
@@ -165,7 +166,7 @@ def read(
 
 @kernel
 def read_one(
-    book: Floats, family: int, gamma: float, horizon: float, first: float, second: float, absolute: float, relative: float
+    book: Floats, family: int, first: float, second: float, gamma: float, horizon: float, absolute: float, relative: float
 ) -> tuple[float, float, float]:
     return read(book, family, page(book, family, gamma, horizon), first, second, absolute, relative)
 

@@ -6,6 +6,7 @@ metadata. docs/tables.md describes the layout.
 
 import hashlib
 import io
+import math
 import os
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -17,6 +18,8 @@ from numpy.typing import NDArray
 
 from gittins.errors import TableError
 from gittins.files import replacing
+from gittins.query import PROMISE
+from gittins.results import FileInfo, LatticeInfo, SurfaceInfo
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**30
@@ -46,6 +49,17 @@ class Lattice:
     def starts(self) -> NDArray[np.int64]:
         """Where each horizon's triangle starts in `bonus`, and where the last one ends."""
         return np.concatenate([[0], np.cumsum(self.rows * (self.rows + 1) // 2)])
+
+    def entries(self, places: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Rows (alpha, beta, horizon, bonus, error) for some places in `bonus`."""
+        triangle = np.searchsorted(self.starts, places, "right") - 1
+        within = places - self.starts[triangle]
+        pulls = (np.sqrt(8 * within + 1) - 1) // 2
+        successes = within - pulls * (pulls + 1) / 2
+        bonus = self.bonus[places].astype(np.float64)
+        error = np.minimum(self.max_error, self.max_relative_error * bonus)
+        alpha, beta = self.prior_alpha + successes, self.prior_beta + (pulls - successes)
+        return np.array([alpha, beta, self.horizon[triangle], bonus, error])
 
     def is_sound(self) -> bool:
         return bool(
@@ -93,6 +107,31 @@ class TableFile:
     sha256: str
     lattices: list[Lattice]
     surfaces: list[Surface]
+
+    def describe(self) -> FileInfo:
+        lattices = [
+            LatticeInfo(
+                gamma=float(t.gamma),
+                prior=[float(t.prior_alpha), float(t.prior_beta)],
+                horizons=[horizon or None for horizon in t.horizon.tolist()],
+                size=float(t.prior_alpha + t.prior_beta + t.rows.max() - 1),
+                entries=len(t.bonus),
+                max_error=float(t.max_error),
+                max_relative_error=float(t.max_relative_error),
+            )
+            for t in self.lattices
+        ]
+        surfaces = [
+            SurfaceInfo(
+                name=t.name,
+                ranges=[[float(axis[0]), float(axis[-1])] for axis in t.axes],
+                nodes=math.prod(map(len, t.axes)),
+                median_relative_error=float(np.median(t.error)),
+                share_within_promise=float(np.mean(t.error <= PROMISE * (1 - t.error))),
+            )
+            for t in self.surfaces
+        ]
+        return FileInfo(self.path.name, self.sha256, lattices, surfaces)
 
 
 def write(path: Path, lattices: list[Lattice], surfaces: list[Surface]) -> None:

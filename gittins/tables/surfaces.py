@@ -9,7 +9,7 @@ import numpy as np
 from gittins.arrays import Floats
 from gittins.query import ANY, Tolerance
 from gittins.solvers.dispatch import solve
-from gittins.states import Family, Query
+from gittins.states import BERNOULLI, Query
 from gittins.tables import book
 from gittins.tables.format import SURFACE_NAMES, Surface
 
@@ -33,7 +33,7 @@ def query_at(name: str, first: float, second: float, ahead: float) -> Query:
     """The query that a point on a surface's axes stands for."""
     family, finite = divmod(SURFACE_NAMES.index(name), 2)
     gamma, horizon = (1.0, ahead + 1.0) if finite else (ahead / (ahead + 1.0), math.inf)
-    return Query(Family(family), first, second + 0.5 * family, gamma, horizon, _TOLERANCE)
+    return Query(family, first, second + 0.5 * family, gamma, horizon, _TOLERANCE)
 
 
 def _solve_all(name: str, points: Iterable[tuple[float, float, float]]) -> Floats:
@@ -67,7 +67,7 @@ def assemble(name: str, axes: tuple[Floats, Floats, Floats], nodes: Floats, chec
 
     first, second, _, height, node_error = nodes.reshape(5, *map(len, axes))
     family = SURFACE_NAMES.index(name) // 2
-    if family == Family.BERNOULLI:
+    if family == BERNOULLI:
         n = first + second
         height = np.log1p(height * n / first) - np.log1p(-height * n / second)
     coefficients = np.log(height)
@@ -79,7 +79,7 @@ def assemble(name: str, axes: tuple[Floats, Floats, Floats], nodes: Floats, chec
     packed = book.pack([], [surface])
     for *point, bonus, _ in checks.T.tolist():
         query = query_at(name, *point)
-        read, _, _ = book.read_one(packed, family, query.gamma, query.horizon, query.first, query.second, *ANY)
+        read, _, _ = book.read_one(packed, *query[:5], *ANY)
         i, j, k = (min(np.searchsorted(a, x, "right"), len(a) - 1) - 1 for a, x in zip(axes, point, strict=True))
         seen[i, j, k] = max(seen[i, j, k], abs(read / bonus - 1.0))
     corners = maximum_filter(node_error, size=2, mode="nearest")[1:, 1:, 1:]

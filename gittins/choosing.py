@@ -1,0 +1,171 @@
+"""`choose` and `allocate`. Each is a lookup, then any solves, then a decision; the service runs the same steps."""
+
+import math
+import random
+import reprlib
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from gittins import checks, policy, sharing
+from gittins.arms import MAX_ARMS, UNIFORM_PRIOR, Arm, Choice, Ranked, check_prior
+from gittins.errors import InputError, LimitError
+from gittins.lookup import Answers, Tables, default_tables
+from gittins.query import ANY, DEFAULT, check_discount
+from gittins.states import BERNOULLI, GAUSSIAN, States
+
+MAX_COUNT = 10**12
+_SCORE = attrgetter("score")
+
+
+def choose(
+    arms: Iterable[Arm],
+    *,
+    gamma: float | None = None,
+    horizon: float | None = None,
+    prior: tuple[float, float] | None = None,
+    seed: int | None = None,
+) -> Choice:
+    """The arm with the highest value × index. Ties break at random, repeatably with a `seed`.
+
+    Given neither `gamma` nor `horizon`, the look-ahead grows with the evidence, so that learning never stops.
+    `prior` applies to arms given by counts, and is Beta(1, 1) by default.
+    """
+    contest = Contest(default_tables(), arms, gamma, horizon, prior, seed)
+    contest.answers.solved()
+    return contest.choice()
+
+
+def allocate(
+    arms: Iterable[Arm],
+    count: int,
+    *,
+    gamma: float | None = None,
+    horizon: float | None = None,
+    prior: tuple[float, float] | None = None,
+    seed: int | None = None,
+) -> dict[str, int]:
+    """Split `count` impressions among the arms before any feedback.
+
+    Each goes to the highest score, narrows that arm's posterior and leaves its mean alone. The default
+    `prior` is a weak one at the arms' pooled rate, since under Beta(1, 1) a new ad would take the whole batch.
+    """
+    batch = Batch(default_tables(), arms, count, gamma, horizon, prior, seed)
+    batch.answers.solved()
+    return batch.allocation()
+
+
+class Contest:
+    """A choice under way: complete `answers`, then take the `choice`."""
+
+    __slots__ = ("_arms", "_seed", "answers")
+
+    def __init__(self, tables: Tables, arms: Any, gamma: Any, horizon: Any, prior: Any, seed: Any) -> None:
+        self._arms, self._seed = check_arms(arms), checks.seed(seed)
+        states, seen = _states(self._arms, UNIFORM_PRIOR if prior is None else check_prior(prior))
+        self.answers = Answers(tables, states, *_discount(gamma, horizon, seen), DEFAULT)
+
+    def choice(self) -> Choice:
+        bonuses, errors = self.answers.bonus_and_error.tolist()
+        ranking = [
+            Ranked(arm.id, arm.value * (mean + bonus), mean + bonus, mean, bonus, error)
+            for arm, mean, bonus, error in zip(self._arms, self.answers.states.mean.tolist(), bonuses, errors)  # noqa: B905
+        ]
+        if len(set(map(_SCORE, ranking))) < len(ranking):
+            (random if self._seed is None else random.Random(self._seed)).shuffle(ranking)
+        ranking.sort(key=_SCORE, reverse=True)
+        return Choice(ranking[0].id, ranking)
+
+
+class Batch:
+    """An allocation under way: complete `answers`, then take the `allocation`."""
+
+    def __init__(
+        self, tables: Tables, arms: Any, count: Any, gamma: Any, horizon: Any, prior: Any, seed: Any
+    ) -> None:
+        self._arms, self._seed = check_arms(arms), checks.seed(seed)
+        self._count = checks.whole(count, "count", 0, MAX_COUNT)
+        self._states, seen = _states(self._arms, _pooled_prior(self._arms) if prior is None else check_prior(prior))
+        family, first, second, mean, scale = self._states
+
+        # Each arm's bonus is looked up along the path that the batch could take it, and interpolated between.
+        self._evidence = first + second if family == BERNOULLI else first
+        growth = sharing.growth(self._evidence, self._count)
+        later_first = first[:, None] * growth
+        if family == BERNOULLI:
+            later_second = second[:, None] * growth
+        else:
+            later_second = second[:, None] + (later_first - first[:, None]) / 2
+        steps = growth.shape[1]
+        scales = None if scale is None else scale.repeat(steps)
+        paths = States(family, later_first.ravel(), later_second.ravel(), mean.repeat(steps), scales)
+        self.answers = Answers(tables, paths, *_discount(gamma, horizon, seen + self._count), ANY)
+
+    def allocation(self) -> dict[str, int]:
+        values = np.array([arm.value for arm in self._arms])
+        bonuses = self.answers.bonus_and_error[0].reshape(len(values), -1)
+        rng = np.random.default_rng(self._seed)
+        counts = sharing.share(values * self._states.mean, values[:, None] * bonuses, self._evidence, self._count, rng)
+        return dict(zip((arm.id for arm in self._arms), counts.tolist(), strict=True))
+
+
+def check_arms(arms: Any) -> list[Arm]:
+    if type(arms) is not list:
+        if not isinstance(arms, Iterable):
+            raise InputError(f"must be a list of Arm, not {reprlib.repr(arms)}", "arms")
+        arms = list(arms)
+    if not arms:
+        raise InputError("must hold at least one arm", "arms")
+    if len(arms) > MAX_ARMS:
+        raise LimitError(f"must hold at most {MAX_ARMS:,} arms, not {len(arms):,}", "arms")
+    ids = set()
+    for arm in arms:
+        if not isinstance(arm, Arm):
+            raise InputError(f"must be an Arm, not {reprlib.repr(arm)}", f"arms[{len(ids)}]")
+        if arm.id in ids:
+            raise InputError(f"{arm.id!r} is used twice", f"arms[{len(ids)}].id")
+        ids.add(arm.id)
+    checked: list[Arm] = arms
+    return checked
+
+
+def _states(arms: list[Any], prior: tuple[float, float]) -> tuple[States, float]:
+    """The arms' posteriors, and their evidence in all."""
+    numbers: list[float] = []
+    gaussian = arms[0].mean is not None
+    prior_alpha, prior_beta = prior
+    seen = 0.0
+    for arm in arms:
+        if (arm.mean is not None) != gaussian:
+            raise InputError("must all have clicks, or all have Gaussian rewards", "arms")
+        if gaussian:
+            known = arm.n is not None
+            first, second = (arm.n, math.inf) if known else (arm.kappa, arm.a)
+            numbers += first, second, arm.mean, arm.sigma if known else math.sqrt(arm.b / arm.a)
+            seen += first
+            continue
+        first, second = arm.alpha, arm.beta
+        if first is None:
+            first, second = prior_alpha + arm.clicks, prior_beta + (arm.impressions - arm.clicks)
+        numbers += first, second, first / (first + second)
+        seen += first + second
+    columns = np.array(numbers).reshape(len(arms), -1).T.copy()
+    if gaussian:
+        return States(GAUSSIAN, *columns), seen
+    return States(BERNOULLI, columns[0], columns[1], columns[2]), seen
+
+
+def _pooled_prior(arms: list[Arm]) -> tuple[float, float]:
+    clicks = sum(arm.alpha or arm.clicks or 0 for arm in arms)
+    misses = sum(arm.beta or (arm.impressions or 0) - (arm.clicks or 0) for arm in arms)
+    return policy.weak_prior(float(clicks), float(misses))
+
+
+def _discount(gamma: Any, horizon: Any, seen: float) -> tuple[Any, Any]:
+    if gamma is None and horizon is None:
+        gamma, horizon = 1.0 - 1.0 / policy.open_look_ahead(seen), math.inf
+    else:
+        gamma, horizon = check_discount(gamma, horizon)
+    return np.array([gamma]), np.array([horizon])

@@ -1,0 +1,43 @@
+"""The index of one arm. After W wins and L losses from a uniform prior, ALPHA is W + 1 and BETA is L + 1."""
+
+from argparse import ArgumentParser, Namespace
+
+from gittins.cli import options as shared
+from gittins.cli.output import print_json
+from gittins.errors import InputError
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("alpha", type=float, nargs="?", metavar="ALPHA")
+    parser.add_argument("beta", type=float, nargs="?", metavar="BETA")
+    parser.add_argument(
+        "--normal", type=float, nargs=3, metavar=("MEAN", "N", "SIGMA"), help="Gaussian rewards of known variance"
+    )
+    parser.add_argument(
+        "--normal-gamma", type=float, nargs=4, metavar=("MEAN", "KAPPA", "A", "B"), help="of unknown variance"
+    )
+    shared.add_discount(parser)
+    parser.add_argument("--tol", type=float, help="an absolute tolerance; by default 0.1%% of the bonus")
+    shared.add_json(parser)
+
+
+def run(options: Namespace) -> None:
+    if [options.alpha, options.normal, options.normal_gamma].count(None) != 2:
+        raise InputError("give ALPHA and BETA, or --normal, or --normal-gamma")
+
+    from gittins import lookup, states
+
+    if options.normal:
+        form, given = states.NORMAL, options.normal
+    elif options.normal_gamma:
+        form, given = states.NORMAL_GAMMA, options.normal_gamma
+    else:
+        form, given = states.BETA, (options.alpha, options.beta)
+    fields = dict(zip(form.checks, given, strict=True))
+    answers = lookup.ask(lookup.default_tables(), form, fields, options.gamma, options.horizon, options.tol)
+    found = answers.solved().indices().first()
+    if options.json:
+        print_json(found)
+    else:
+        print(f"index {found.index:.8g} = mean {found.mean:.8g} + bonus {found.bonus:.6g}")
+        print(f"error {found.error:.2g} ({'proven' if found.certified else 'estimated'}), source: {found.source}")

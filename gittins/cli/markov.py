@@ -1,0 +1,27 @@
+"""The index of every state of a Markov chain. Each row of the CSV file is a state: its chance of each next state,
+then its reward. A header row and a first column of names are optional."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from gittins.cli import options as shared
+from gittins.cli.output import print_json, print_table
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("chain", type=Path, help="a CSV file")
+    parser.add_argument("--gamma", type=float, required=True, help="the discount")
+    shared.add_text_format(parser)
+    shared.add_json(parser)
+
+
+def run(options: Namespace) -> None:
+    from gittins import markov
+    from gittins.chain_file import read_chain
+
+    names, transitions, rewards = read_chain(options.chain, options.encoding, options.decimal)
+    found = markov.indices(transitions, rewards, options.gamma).tolist()
+    if options.json:
+        print_json({"state": names, "index": found})
+    else:
+        print_table(("state", "reward", "index"), zip(names, rewards.tolist(), found, strict=True))

@@ -1,0 +1,66 @@
+"""Choosing among arms whose counts the caller keeps."""
+
+from typing import Annotated, Any, Required
+
+from pydantic import with_config
+from typing_extensions import TypedDict
+
+from gittins.arms import MAX_ARMS, Arm, Choice
+from gittins.choosing import MAX_COUNT, Batch, Contest
+from gittins.results import Allocation
+from gittins_service import fields
+from gittins_service.api import Api
+from gittins_service.fields import STRICT, Count, Positive, Real
+from gittins_service.pool import SolvePool
+from gittins_service.shelf import Shelf
+
+
+@with_config(STRICT)
+class ArmBody(TypedDict, total=False):
+    """Give clicks and impressions; or alpha and beta; or mean, n and sigma; or mean, kappa, a and b."""
+
+    id: Required[fields.Id]
+    clicks: Count
+    impressions: Count
+    alpha: Positive
+    beta: Positive
+    value: fields.Value
+    mean: Real
+    n: Positive
+    sigma: Positive
+    kappa: Positive
+    a: Positive
+    b: Positive
+
+
+@with_config(STRICT)
+class ChooseBody(TypedDict, total=False):
+    arms: Required[Annotated[list[ArmBody], fields.at_most(MAX_ARMS)]]
+    gamma: fields.Gamma
+    horizon: fields.Horizon
+    prior: fields.Prior
+    seed: fields.Seed
+
+
+@with_config(STRICT)
+class AllocateBody(ChooseBody):
+    count: Annotated[Any, fields.described("integer", "Impressions to split", minimum=0, maximum=MAX_COUNT)]
+
+
+def add_routes(api: Api, shelf: Shelf, pool: SolvePool) -> None:
+    async def choose(body: ChooseBody) -> Choice:
+        """Which arm to show. Given neither `gamma` nor `horizon`, the look-ahead grows with the evidence."""
+        arms, get = fields.each(Arm, body["arms"], "arms"), body.get
+        contest = Contest(shelf.tables, arms, get("gamma"), get("horizon"), get("prior"), get("seed"))
+        await pool.complete(contest.answers)
+        return contest.choice()
+
+    async def allocate(body: AllocateBody) -> Allocation:
+        """Split `count` impressions among the arms before any feedback."""
+        arms, get = fields.each(Arm, body["arms"], "arms"), body.get
+        batch = Batch(shelf.tables, arms, body["count"], get("gamma"), get("horizon"), get("prior"), get("seed"))
+        await pool.complete(batch.answers)
+        return Allocation(batch.allocation())
+
+    api.add("POST", "/v1/choose", choose, errors=(503,))
+    api.add("POST", "/v1/allocate", allocate, errors=(503,))

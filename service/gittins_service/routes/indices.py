@@ -1,0 +1,130 @@
+"""Indices of single states, of lists of states, and of Markov chains."""
+
+from functools import partial
+from typing import Annotated, Any, NotRequired
+
+import numpy as np
+from fastapi import Query
+from pydantic import BaseModel, with_config
+from typing_extensions import TypedDict
+
+from gittins import markov, states
+from gittins.lookup import ask
+from gittins.results import ChainIndices, Index, Indices
+from gittins_service.api import Api
+from gittins_service.fields import STRICT, Gamma, Horizon, Tol, at_most
+from gittins_service.pool import SolvePool
+from gittins_service.shelf import Shelf
+
+MAX_STATES = 100_000
+MAX_CHAIN_STATES = 500
+
+Numbers = Annotated[list[float], at_most(MAX_STATES)]
+ChainRow = Annotated[list[float], at_most(MAX_CHAIN_STATES)]
+
+
+class _Asked(BaseModel, extra="forbid"):
+    gamma: float | None = None
+    horizon: float | None = None
+    tol: float | None = None
+
+
+class IndexQuery(_Asked):
+    alpha: float
+    beta: float
+
+
+class NormalQuery(_Asked):
+    mean: float
+    n: float
+    sigma: float = 1.0
+
+
+class NormalGammaQuery(_Asked):
+    mean: float
+    kappa: float
+    a: float
+    b: float
+
+
+class _AskedOfAll(TypedDict, total=False):
+    gamma: Gamma
+    horizon: Horizon
+    tol: Tol
+
+
+@with_config(STRICT)
+class IndexBody(_AskedOfAll):
+    alpha: Numbers
+    beta: Numbers
+
+
+@with_config(STRICT)
+class NormalBody(_AskedOfAll):
+    mean: Numbers
+    n: Numbers
+    sigma: NotRequired[Numbers]
+
+
+@with_config(STRICT)
+class NormalGammaBody(_AskedOfAll):
+    mean: Numbers
+    kappa: Numbers
+    a: Numbers
+    b: Numbers
+
+
+@with_config(STRICT)
+class ChainBody(TypedDict):
+    transitions: Annotated[list[ChainRow], at_most(MAX_CHAIN_STATES)]
+    rewards: ChainRow
+    gamma: float
+
+
+def add_routes(api: Api, shelf: Shelf, pool: SolvePool) -> None:
+    async def answer(form: states.Form, given: Any) -> Indices:
+        fields = {name: np.array(given[name], float) for name in form.checks}
+        answers = ask(shelf.tables, form, fields, given.get("gamma"), given.get("horizon"), given.get("tol"))
+        await pool.complete(answers)
+        return answers.indices()
+
+    bernoulli, normal = partial(answer, states.BETA), partial(answer, states.NORMAL)
+    normal_gamma = partial(answer, states.NORMAL_GAMMA)
+
+    async def index(query: Annotated[IndexQuery, Query()]) -> Index:
+        """The index of Beta(alpha, beta). Give `gamma`, `horizon` or both."""
+        return (await bernoulli(vars(query))).first()
+
+    async def indices(body: IndexBody) -> Indices:
+        """The same for lists of one length. A list of one entry serves every state."""
+        return await bernoulli(body)
+
+    async def normal_index(query: Annotated[NormalQuery, Query()]) -> Index:
+        """The index of Gaussian rewards of deviation `sigma`, with the posterior N(mean, sigma²/n)."""
+        return (await normal(vars(query))).first()
+
+    async def normal_indices(body: NormalBody) -> Indices:
+        """The same for lists."""
+        return await normal({"sigma": 1.0, **body})
+
+    async def normal_gamma_index(query: Annotated[NormalGammaQuery, Query()]) -> Index:
+        """The index of Gaussian rewards of unknown variance, with a normal-gamma posterior."""
+        return (await normal_gamma(vars(query))).first()
+
+    async def normal_gamma_indices(body: NormalGammaBody) -> Indices:
+        """The same for lists."""
+        return await normal_gamma(body)
+
+    async def markov_indices(body: ChainBody) -> ChainIndices:
+        """The exact index of every state of a finite Markov chain."""
+        found = await pool.submit(partial(markov.indices, body["transitions"], body["rewards"], body["gamma"]))
+        return ChainIndices(found.tolist())
+
+    for path, one, many in (
+        ("/v1/index", index, indices),
+        ("/v1/normal/index", normal_index, normal_indices),
+        ("/v1/normal_gamma/index", normal_gamma_index, normal_gamma_indices),
+    ):
+        api.add("GET", path, one, errors=(503,))
+        api.add("POST", path, many, errors=(503,))
+    api.add("POST", "/v1/markov/index", markov_indices, errors=(503,))

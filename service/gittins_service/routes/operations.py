@@ -1,0 +1,54 @@
+"""Routes for whoever runs the service."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from fastapi.responses import PlainTextResponse
+
+from gittins.results import TablesInfo
+from gittins_service import metrics
+from gittins_service.api import Api
+from gittins_service.guard import Role
+from gittins_service.pool import SolvePool
+from gittins_service.shelf import Shelf
+
+
+@dataclass
+class Health:
+    status: Literal["ok"]
+
+
+def add_routes(api: Api, shelf: Shelf, pool: SolvePool) -> None:
+    async def health() -> Health:
+        """The process answers."""
+        return Health("ok")
+
+    async def ready() -> Health:
+        """The tables are loaded and every kernel is compiled; no request is taken before that.
+
+        A store that is away leaves the service ready, because the routes without campaigns still answer.
+        """
+        return Health("ok")
+
+    async def tables() -> TablesInfo:
+        """The tables in service."""
+        return TablesInfo(shelf.tables.files, shelf.refused)
+
+    async def misses() -> PlainTextResponse:
+        """What this worker had to solve most, as TOML for `gittins tables build --grid`."""
+        return PlainTextResponse(pool.misses.grid())
+
+    async def prometheus() -> PlainTextResponse:
+        """Metrics in Prometheus's text format."""
+        return PlainTextResponse(metrics.exposition(), media_type="text/plain; version=0.0.4")
+
+    async def openapi() -> dict[str, Any]:
+        """This document."""
+        return api.openapi()
+
+    api.add("GET", "/healthz", health, Role.ANYONE)
+    api.add("GET", "/readyz", ready, Role.ANYONE)
+    api.add("GET", "/v1/tables", tables)
+    api.add("GET", "/v1/tables/misses", misses, response_class=PlainTextResponse)
+    api.add("GET", "/metrics", prometheus, response_class=PlainTextResponse)
+    api.add("GET", "/openapi.json", openapi)
