@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gittins import checks
-from gittins.errors import InputError
+from gittins.errors import InputError, LimitError
 
 MAX_ARMS = 10_000
 MAX_ID_LENGTH = 1_000
@@ -21,6 +21,29 @@ def check_id(value: Any, field: str = "id") -> str:
     return value
 
 
+def check_campaign_name(name: Any) -> str:
+    """Text that can be one segment of a URL's path."""
+    if (
+        not (isinstance(name, str) and 0 < len(name) <= 200 and name.isprintable())
+        or "/" in name
+        or name in (".", "..")
+    ):
+        raise InputError("must be 1 to 200 printable characters, with no slash, and not . or ..", "name")
+    return name
+
+
+def check_unique(ids: list[str]) -> None:
+    """A list of arms' ids must be neither empty nor too long, and hold none twice."""
+    if not ids:
+        raise InputError("must hold at least one arm", "arms")
+    if len(ids) > MAX_ARMS:
+        raise LimitError(f"must hold at most {MAX_ARMS:,} arms, not {len(ids):,}", "arms")
+    if len(set(ids)) < len(ids):
+        first: dict[str, int] = {}
+        place = next(place for place, arm in enumerate(ids) if first.setdefault(arm, place) != place)
+        raise InputError(f"{ids[place]!r} is used twice", f"arms[{place}].id")
+
+
 def check_prior(prior: Any) -> tuple[float, float]:
     """A Beta prior, given as the pair (alpha, beta)."""
     try:
@@ -32,6 +55,10 @@ def check_prior(prior: Any) -> tuple[float, float]:
 
 def check_mean(value: Any, field: str = "mean") -> float:
     return checks.number(value, field, -1e30, 1e30)
+
+
+def check_reward(value: Any, field: str) -> float:
+    return checks.number(value, field, -1e15, 1e15)
 
 
 def check_kappa(value: Any, field: str = "kappa") -> float:

@@ -55,3 +55,10 @@ def whole(value: Any, field: str, least: int = 0, most: int = MAX_COUNT) -> int:
 def seed(value: Any) -> int | None:
     """A seed for a random generator, or None for a fresh one."""
     return None if value is None else whole(value, "seed", 0, 2**63 - 1)
+
+
+def api_key(value: str, field: str) -> str:
+    """A key that can travel in a header. The error does not repeat it."""
+    if not all("!" <= character <= "~" for character in value):
+        raise InputError("must be printable ASCII without spaces", field)
+    return value

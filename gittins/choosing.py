@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from gittins import checks, policy, sharing
-from gittins.arms import MAX_ARMS, UNIFORM_PRIOR, Arm, Choice, Ranked, check_prior
-from gittins.errors import InputError, LimitError
+from gittins.arms import UNIFORM_PRIOR, Arm, Choice, Ranked, check_prior, check_unique
+from gittins.errors import InputError
 from gittins.lookup import Answers, Tables, default_tables
 from gittins.query import ANY, DEFAULT, check_discount
 from gittins.states import BERNOULLI, GAUSSIAN, States
@@ -64,7 +64,7 @@ class Contest:
 
     def __init__(self, tables: Tables, arms: Any, gamma: Any, horizon: Any, prior: Any, seed: Any) -> None:
         self._arms, self._seed = check_arms(arms), checks.seed(seed)
-        states, seen = _states(self._arms, UNIFORM_PRIOR if prior is None else check_prior(prior))
+        states, seen = arm_states(self._arms, UNIFORM_PRIOR if prior is None else check_prior(prior))
         self.answers = Answers(tables, states, *_discount(gamma, horizon, seen), DEFAULT)
 
     def choice(self) -> Choice:
@@ -82,12 +82,10 @@ class Contest:
 class Batch:
     """An allocation under way: complete `answers`, then take the `allocation`."""
 
-    def __init__(
-        self, tables: Tables, arms: Any, count: Any, gamma: Any, horizon: Any, prior: Any, seed: Any
-    ) -> None:
+    def __init__(self, tables: Tables, arms: Any, count: Any, gamma: Any, horizon: Any, prior: Any, seed: Any) -> None:
         self._arms, self._seed = check_arms(arms), checks.seed(seed)
         self._count = checks.whole(count, "count", 0, MAX_COUNT)
-        self._states, seen = _states(self._arms, _pooled_prior(self._arms) if prior is None else check_prior(prior))
+        self._states, seen = arm_states(self._arms, _pooled_prior(self._arms) if prior is None else check_prior(prior))
         family, first, second, mean, scale = self._states
 
         # Each arm's bonus is looked up along the path that the batch could take it, and interpolated between.
@@ -112,26 +110,18 @@ class Batch:
 
 
 def check_arms(arms: Any) -> list[Arm]:
-    if type(arms) is not list:
-        if not isinstance(arms, Iterable):
-            raise InputError(f"must be a list of Arm, not {reprlib.repr(arms)}", "arms")
-        arms = list(arms)
-    if not arms:
-        raise InputError("must hold at least one arm", "arms")
-    if len(arms) > MAX_ARMS:
-        raise LimitError(f"must hold at most {MAX_ARMS:,} arms, not {len(arms):,}", "arms")
-    ids = set()
-    for arm in arms:
-        if not isinstance(arm, Arm):
-            raise InputError(f"must be an Arm, not {reprlib.repr(arm)}", f"arms[{len(ids)}]")
-        if arm.id in ids:
-            raise InputError(f"{arm.id!r} is used twice", f"arms[{len(ids)}].id")
-        ids.add(arm.id)
-    checked: list[Arm] = arms
-    return checked
+    if type(arms) is not list and not isinstance(arms, Iterable):
+        raise InputError(f"must be a list of Arm, not {reprlib.repr(arms)}", "arms")
+    listed = list(arms)
+    ids = [arm.id for arm in listed if isinstance(arm, Arm)]
+    if len(ids) < len(listed):
+        place = next(place for place, arm in enumerate(listed) if not isinstance(arm, Arm))
+        raise InputError(f"must be an Arm, not {reprlib.repr(listed[place])}", f"arms[{place}]")
+    check_unique(ids)
+    return listed
 
 
-def _states(arms: list[Any], prior: tuple[float, float]) -> tuple[States, float]:
+def arm_states(arms: list[Any], prior: tuple[float, float]) -> tuple[States, float]:
     """The arms' posteriors, and their evidence in all."""
     numbers: list[float] = []
     gaussian = arms[0].mean is not None

@@ -21,7 +21,7 @@ _PLAIN = frozenset({int, float, np.float64, type(None)})
 
 
 @overload
-def index(  # type: ignore[overload-overlap]
+def index(
     alpha: float, beta: float, gamma: float | None = ..., horizon: float | None = ..., tol: float | None = ...
 ) -> float: ...
 @overload
@@ -62,9 +62,7 @@ def solve(
     return bernoulli.solve(alpha, beta, *check_discount(gamma, horizon), check_tol(tol), certify)
 
 
-def broadcast_index(
-    form: Form, fields: dict[str, Any], gamma: Any, horizon: Any, tol: Any
-) -> Any:
+def broadcast_index(form: Form, fields: dict[str, Any], gamma: Any, horizon: Any, tol: Any) -> Any:
     """A float if every argument is a number, and otherwise an array of their common shape."""
     parameters, tolerance, tables = form.checked(fields), check_tol(tol), lookup.default_tables()
     discount = _discount_arrays(gamma, horizon)
@@ -76,7 +74,10 @@ def broadcast_index(
         part = [column[start : start + _CHUNK] for column in columns]
         gammas, horizons = map(np.atleast_1d, discount.values()) if shared else part[-2:]
         answers = lookup.Answers(tables, form.states(*part[: len(parameters)]), gammas, horizons, tolerance)
-        return answers if answers.missing else finish(start, answers)
+        if answers.missing:
+            return answers
+        finish(start, answers)
+        return None
 
     def finish(start: int, answers: lookup.Answers) -> None:
         np.add(answers.states.mean, answers.bonus_and_error[0], out=result[start : start + _CHUNK])

@@ -37,7 +37,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 def _compile(function: Function, **options: Any) -> Function:
     # "contract" allows fused multiply-adds. Full fastmath would make `isnan` false.
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"}, **options)
+    compiled = numba.njit(function, error_model="numpy", fastmath={"contract"}, **options)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
@@ -45,6 +45,11 @@ def _compile(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call. Nothing checks bounds: the caller validates."""
+    return _compile(function, nogil=True)
+
+
+def brief(function: Function) -> Function:
+    """A kernel of microseconds. It keeps the GIL, which would take longer to win back from a busy thread."""
     return _compile(function)
 
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import gittins_tables
 from gittins.arrays import Floats, broadcast
 from gittins.errors import TableError
 from gittins.jit import CORES
@@ -20,7 +20,7 @@ from gittins.solvers.solution import Solution
 from gittins.states import Form, Query, States
 from gittins.tables import book, format
 
-SHIPPED = Path(gittins_tables.__file__).with_name("default.h5")
+SHIPPED = Path(str(files("gittins_tables") / "default.h5"))
 _SOURCES = np.array([None, "table", "interpolated", "solved", "solved"])  # by the codes in `book`
 _CERTIFIED = np.array([False, True, False, False, True])
 
@@ -42,9 +42,9 @@ class Tables:
     """Table files, in memory."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        files = [format.read(path) for path in paths]
-        self.files = [file.describe() for file in files]
-        self.book = book.pack([t for f in files for t in f.lattices], [t for f in files for t in f.surfaces])
+        read = [format.read(path) for path in paths]
+        self.files = [file.describe() for file in read]
+        self.book = book.pack([t for f in read for t in f.lattices], [t for f in read for t in f.surfaces])
 
 
 @cache

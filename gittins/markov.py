@@ -62,9 +62,9 @@ def _discounted(transitions: Any, states: int, gamma: float) -> Floats:
     if chances.shape != (states, states):
         raise InputError(f"must be {states} by {states}, to match rewards, not {chances.shape}", "transitions")
     sums = chances.sum(axis=1)
-    for number in np.flatnonzero(abs(sums - 1.0) > SUM_TOLERANCE):
+    for number in np.flatnonzero(abs(sums - 1.0) > SUM_TOLERANCE).tolist():
         raise InputError(f"row {number} (from 0) sums to {sums[number]:.9g}, not 1", "transitions")
-    return np.multiply(chances, (gamma / sums)[:, None], order="C")
+    return np.ascontiguousarray(chances * (gamma / sums)[:, None])
 
 
 @kernel
@@ -93,7 +93,7 @@ def _eliminate(
         found[state[best]] = ratio
         pivot, best_reward, best_time = order[best], reward[best], time[best]
         left -= 1
-        order[best], state[best], reward[best], time[best] = order[left], state[left], reward[left], time[left]
+        order[best], state[best], reward[best], time[best] = (order[left], state[left], reward[left], time[left])
 
         column, row = columns[step], rows[step]
         for i in range(left):

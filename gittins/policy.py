@@ -1,10 +1,152 @@
-from gittins.jit import kernel
+"""The default policy: which prior and look-ahead to use, and the score that they give each arm.
 
-@kernel
-def open_look_ahead(seen: float) -> float:
-    return min(100.0 + seen / 3.0, 1e8)
+Campaigns and the simulator both run these kernels. An arm's mean comes from its clicks over its exposure, and
+its weight of evidence from all its impressions. Bonuses come from the tables even where those are a little
+outside the promise, because a decision cannot wait for a solve. docs/simulation.md has the evidence for the
+constants in `Rule`.
+"""
 
-@kernel
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gittins.arrays import Floats
+from gittins.evidence import CLICKS, EXPOSURE, REWARD, SERVED, SQUARES
+from gittins.jit import brief, inlined
+from gittins.states import BERNOULLI, GAUSSIAN
+from gittins.tables import book
+
+_MAX_LOOK_AHEAD = 1e8  # where the surfaces end
+_OPEN_SHARE = 1 / 3
+
+SCORE, MEAN, BONUS, ERROR, DEVIATION, WEIGHT, ROWS = range(7)  # what `score` fills; WEIGHT is α+β, or κ
+
+
+class Rule(NamedTuple):
+    """A campaign's settings, then the policy's constants."""
+
+    numeric: float = 0.0  # 1 for numeric rewards, 0 for clicks
+    prior_alpha: float = 0.0  # 0 to learn the prior from the arms
+    prior_beta: float = 0.0
+    sigma: float = 0.0  # of numeric rewards; 0 to learn it
+    budget_share: float = 1.0  # look-ahead = this share of the impressions left / arms^crowding
+    crowding: float = 0.5
+    open_share: float = _OPEN_SHARE  # without a budget, this share of the impressions so far
+    spread: float = 0.3  # the arms' squared coefficient of variation before any evidence,
+    spread_weight: float = 2.0  # how many arms that belief is worth,
+    least_spread: float = 0.1  # and the least that the evidence may make of it
+
+
+# What all the arms share at one moment: a page of the tables, and a prior as two numbers.
+Outlook = tuple[book.Page, float, float]
+
+
+@brief
+def open_look_ahead(seen: float, share: float = _OPEN_SHARE) -> float:
+    """Without a budget the look-ahead grows with the evidence, so that learning never stops."""
+    return min(100.0 + share * seen, _MAX_LOOK_AHEAD)
+
+
+@brief
 def weak_prior(clicks: float, misses: float) -> tuple[float, float]:
+    """A prior at the pooled rate, worth one of the rarer outcome."""
     rarer = min(clicks, misses) + 1.0
     return (clicks + 1.0) / rarer, (misses + 1.0) / rarer
+
+
+@brief
+def learnt_prior(arms: Floats, rule: Rule) -> tuple[float, float]:
+    """A Beta prior fitted to the arms by weighted moments, and shrunk towards the rule's `spread`."""
+    alpha, beta = weak_prior(arms[CLICKS].sum(), arms[EXPOSURE].sum() - arms[CLICKS].sum())
+    strength, rate = (alpha + beta) / rule.spread, alpha / (alpha + beta)
+
+    # Weigh each arm by how well its rate is known, so that the leader's traffic does not set the mean.
+    rates, weights = 0.05 * rate, 0.05
+    for arm in range(arms.shape[1]):
+        rates += arms[CLICKS, arm] / (arms[EXPOSURE, arm] + strength)
+        weights += arms[EXPOSURE, arm] / (arms[EXPOSURE, arm] + strength)
+    rate = rates / weights
+    rarer = min(rate, 1.0 - rate)
+    excess, weights = rule.spread_weight * rule.spread, rule.spread_weight
+    for arm in range(arms.shape[1]):
+        exposure = arms[EXPOSURE, arm]
+        surprise = (arms[CLICKS, arm] - rate * exposure) ** 2 - exposure * rate * (1.0 - rate)
+        excess += surprise / (rarer * (exposure + strength)) ** 2
+        weights += (exposure / (exposure + strength)) ** 2
+    strength = 1.0 / (rarer * min(max(excess / weights, rule.least_spread), 1.0))
+    return rate * strength, (1.0 - rate) * strength
+
+
+@brief
+def outlook(tables: Floats, arms: Floats, rule: Rule, left: float, playing: int) -> Outlook:
+    """For `playing` arms with `left` impressions to go, which is 0 or less where there is no budget."""
+    seen = arms[SERVED].sum()
+    if left > 0.0:
+        look_ahead = min(1.0 + rule.budget_share * left / playing**rule.crowding, _MAX_LOOK_AHEAD)
+    else:
+        look_ahead = open_look_ahead(seen, rule.open_share)
+    page = book.page(tables, GAUSSIAN if rule.numeric else BERNOULLI, 1.0 - 1.0 / look_ahead, math.inf)
+    if rule.numeric:
+        # One made-up reward at the pooled mean and spread, or an arm that has earned nothing yet would look sure.
+        mean = arms[REWARD].sum() / max(arms[EXPOSURE].sum(), 1.0)
+        spread = (arms[SQUARES].sum() - mean * arms[REWARD].sum()) / max(arms[CLICKS].sum(), 1.0)
+        return page, mean, spread if spread > 1e-12 * mean * mean else mean * mean + (mean == 0.0)
+    alpha, beta = (rule.prior_alpha, rule.prior_beta) if rule.prior_alpha else learnt_prior(arms, rule)
+    return page, alpha, beta
+
+
+@inlined
+def posterior(arms: Floats, arm: int, alpha: float, beta: float) -> tuple[float, float]:
+    """Beta(α, β) with its mean from the exposure and α+β from all impressions."""
+    clicks, exposure = arms[CLICKS, arm], arms[EXPOSURE, arm]
+    growth = (alpha + beta + max(arms[SERVED, arm], exposure)) / (alpha + beta + exposure)
+    return (alpha + clicks) * growth, (beta + (exposure - clicks)) * growth
+
+
+@brief
+def score(tables: Floats, arms: Floats, values: Floats, rule: Rule, shared: Outlook, arm: int, out: Floats) -> None:
+    """Fill one arm's column of `out`. Its bonus is infinite while no finite index exists."""
+    page, first, second = shared
+    if rule.numeric:
+        weight, exposure, reward = arms[SERVED, arm], arms[EXPOSURE, arm], arms[REWARD, arm]
+        mean = (reward + first) / (exposure + 1.0)
+        squares = max(arms[SQUARES, arm] + first * first - mean * (reward + first), 0.0) + second
+        scale = rule.sigma or math.sqrt(squares / max(exposure, 1.0))
+        deviation, bonus, error = scale / math.sqrt(max(weight, 1.0)), math.inf, math.inf
+        if weight > (0.0 if rule.sigma else 2.0):
+            shape = math.inf if rule.sigma else 0.5 * (weight - 1.0)
+            bonus, error, _ = book.read(tables, GAUSSIAN, page, weight, shape, math.inf, math.inf)
+            bonus, error = scale * bonus, scale * error
+    else:
+        alpha, beta = posterior(arms, arm, first, second)
+        weight, mean = alpha + beta, alpha / (alpha + beta)
+        deviation = math.sqrt(mean * (1.0 - mean) / (weight + 1.0))
+        bonus, error, _ = book.read(tables, BERNOULLI, page, alpha, beta, math.inf, math.inf)
+    out[MEAN, arm], out[BONUS, arm], out[ERROR, arm] = mean, bonus, error
+    out[DEVIATION, arm], out[WEIGHT, arm] = deviation, weight
+    out[SCORE, arm] = values[arm] * (mean + bonus) if values[arm] else 0.0
+
+
+@brief
+def scores(tables: Floats, arms: Floats, values: Floats, rule: Rule, left: float, playing: int, out: Floats) -> None:
+    shared = outlook(tables, arms, rule, left, playing)
+    for arm in range(arms.shape[1]):
+        score(tables, arms, values, rule, shared, arm, out)
+
+
+@inlined
+def best(scores: Floats) -> int:
+    """The place of the highest score. Ties break at random."""
+    top, place, ties = scores[0], 0, 1
+    for arm in range(1, len(scores)):
+        if scores[arm] > top:
+            top, place, ties = scores[arm], arm, 1
+        elif scores[arm] == top:
+            ties += 1
+    if ties > 1:
+        skip = int(np.random.random() * ties)
+        while skip:
+            place += 1
+            skip -= scores[place] == top
+    return place

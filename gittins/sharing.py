@@ -59,7 +59,7 @@ def _bracket(means: Floats, log_bonuses: Floats, evidence: Floats, count: int) -
     """Each arm's count at two levels with none between: the first sums to at most `count`, the second to no less."""
     low, high = means.max(), (means + 2.0 * np.exp(log_bonuses[:, 0])).max()
     high = np.nextafter(high, np.inf)
-    sure, most, trial = np.zeros(len(means), np.int64), np.empty(len(means), np.int64), np.empty(len(means), np.int64)
+    sure, most, trial = (np.zeros(len(means), np.int64), np.empty(len(means), np.int64), np.empty(len(means), np.int64))
     for i in range(len(means)):
         most[i] = _count_above(low, means[i], log_bonuses[i], evidence[i], count)
     while low < 0.5 * (low + high) < high and sure.sum() < count:

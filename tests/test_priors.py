@@ -59,12 +59,7 @@ def test_extreme_counts_give_a_finite_prior():
 
 @pytest.mark.parametrize(
     ("clicks", "impressions", "message"),
-    [
-        ([], [], "two arms"),
-        ([1, 0], [9, 0], "two arms"),
-        ([0, 0], [9, 9], "no clicks"),
-        ([9, 0], [9, 9], "both"),
-    ],
+    [([], [], "two arms"), ([1, 0], [9, 0], "two arms"), ([0, 0], [9, 9], "no clicks"), ([9, 0], [9, 9], "both")],
 )
 def test_too_little_evidence(clicks, impressions, message):
     with pytest.raises(InputError, match=message):

@@ -109,9 +109,7 @@ def test_errors_name_the_cause(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize(
-    "name", ["Total Recall", "Total: 50% off", "Colgate Total", "Totally new", "#1 deal"]
-)
+@pytest.mark.parametrize("name", ["Total Recall", "Total: 50% off", "Colgate Total", "Totally new", "#1 deal"])
 @pytest.mark.parametrize("total", ["", "Total,414138,5127\n"])
 def test_an_ad_named_like_a_total_is_kept(read, name, total):
     content = PLAIN.replace("Café", f"{name},900,3\nCafé") + total

@@ -51,18 +51,14 @@ class BayesianDP:
         self._states = states = checks.whole(states, "states", 1)
         self._actions = actions = checks.whole(actions, "actions", 1)
         if states * actions > MAX_PAIRS:
-            raise LimitError(
-                f"times actions must be at most {MAX_PAIRS:,}, not {states * actions:,}", "states"
-            )
+            raise LimitError(f"times actions must be at most {MAX_PAIRS:,}, not {states * actions:,}", "states")
         gamma = discount(gamma)
         mean = checks.number(prior_mean, "prior_mean", -MAX_REWARD, MAX_REWARD)
         sigma = checks.positive(prior_sigma, "prior_sigma")
         self._terminal = self._state_set(terminal, "terminal")
         self._successors = None if successors is None else self._successor_sets(successors)
 
-        self._rng = (
-            seed if isinstance(seed, np.random.Generator) else np.random.default_rng(checks.seed(seed))
-        )
+        self._rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(checks.seed(seed))
         self._learner = bayesian.new_learner(
             new_prior(mean, sigma, states, self._successors, self._terminal),
             actions,

@@ -42,14 +42,7 @@ SETTINGS = {
     "chain": Setting(chain, steps=1000, runs=256, prior_mean=2.0, prior_sigma=2.0, sweeps=20),
     "loop": Setting(loop, steps=1000, runs=256, prior_mean=1.0, prior_sigma=0.1, sweeps=20),
     "maze": Setting(
-        maze,
-        20_000,
-        runs=16,
-        prior_mean=0.2,
-        prior_sigma=0.01,
-        sweeps=2,
-        trial_steps=24,
-        knows_successors=True,
+        maze, 20_000, runs=16, prior_mean=0.2, prior_sigma=0.01, sweeps=2, trial_steps=24, knows_successors=True
     ),
 }
 
@@ -151,11 +144,7 @@ def _bayesian_dp(world: Problem, setting: Setting, rng: np.random.Generator) -> 
     return totals
 
 
-METHODS = {
-    "Q-learning, semi-uniform": _q_learning,
-    "Heuristic DP": _heuristic_dp,
-    "Bayesian DP": _bayesian_dp,
-}
+METHODS = {"Q-learning, semi-uniform": _q_learning, "Heuristic DP": _heuristic_dp, "Bayesian DP": _bayesian_dp}
 
 
 def _line(method: str, source: str, cells: list[str]) -> str:

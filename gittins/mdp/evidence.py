@@ -31,9 +31,7 @@ def new_evidence(q: NDArray[np.float64], edges: int) -> Evidence:
 
 
 @kernel
-def record(
-    evidence: Evidence, state: int, action: int, reward: float, target: int, gamma: float, tol: float
-) -> None:
+def record(evidence: Evidence, state: int, action: int, reward: float, target: int, gamma: float, tol: float) -> None:
     """Count one step, and bring the maximum-likelihood values nearer. There must be room for a new edge."""
     pairs, tallies, used, model = evidence
     pair = pairs[state, action]

@@ -36,9 +36,7 @@ class Solution:
     iterations: int
 
 
-def value_iteration(
-    transitions: ArrayLike, rewards: ArrayLike, gamma: float, *, tol: float | None = None
-) -> Solution:
+def value_iteration(transitions: ArrayLike, rewards: ArrayLike, gamma: float, *, tol: float | None = None) -> Solution:
     """Repeat the Bellman update until `error` is at most `tol`: by default 1e-9 of max|R|/(1−γ).
 
     `transitions[s, a, s′]` is a probability. `rewards` is indexed by `[s, a]` or by `[s, a, s′]`.
@@ -119,8 +117,7 @@ def _checked(transitions: ArrayLike, rewards: ArrayLike) -> tuple[Floats, Floats
     if wrong.any():
         state, action = _first(wrong)
         raise InputError(
-            f"the row of state {state}, action {action} sums to {sums[state, action]:.12g}, not 1",
-            "transitions",
+            f"the row of state {state}, action {action} sums to {sums[state, action]:.12g}, not 1", "transitions"
         )
     p /= sums[:, :, None]
     r = _array(rewards, "rewards")

@@ -14,14 +14,7 @@ PROBLEMS = ("chain", "loop", "maze")
 
 OUTCOME = np.dtype([("probability", "f8"), ("target", "i8"), ("reward", "f8")])
 
-MAZE = (
-    "S#F.#.G",
-    ".#..#..",
-    ".......",
-    "##...##",
-    "......F",
-    "F.....#",
-)
+MAZE = ("S#F.#.G", ".#..#..", ".......", "##...##", "......F", "F.....#")
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))  # up, right, down, left
 
 Outcomes = list[tuple[float, int, float]]

@@ -31,9 +31,7 @@ def _best(scores: Floats, rng: np.random.Generator) -> int:
 
 
 @kernel
-def q_learning(
-    outcomes: NDArray[Any], gamma: float, steps: int, totals: Floats, rng: np.random.Generator
-) -> None:
+def q_learning(outcomes: NDArray[Any], gamma: float, steps: int, totals: Floats, rng: np.random.Generator) -> None:
     """Q starts at 0. The learning rate and the chance of a random action both fall evenly to 0."""
     states, actions, _ = outcomes.shape
     q = np.zeros((states, actions))
@@ -73,9 +71,7 @@ def heuristic_dp(
 
 
 @kernel
-def bayesian_dp(
-    outcomes: NDArray[Any], learner: Learner, steps: int, totals: Floats, rng: np.random.Generator
-) -> None:
+def bayesian_dp(outcomes: NDArray[Any], learner: Learner, steps: int, totals: Floats, rng: np.random.Generator) -> None:
     """Act greedily on one hypothesis a trial."""
     state = 0
     for t in range(steps * len(totals)):

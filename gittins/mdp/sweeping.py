@@ -16,9 +16,7 @@ NONE = -1
 
 # Edges into one state form a linked list, from its `first_in` through their `next_in`.
 NODE = np.dtype([("value", "f8"), ("first_in", "i4"), ("rank", "i4")])
-EDGE = np.dtype(
-    [("probability", "f8"), ("state", "i4"), ("action", "i4"), ("target", "i4"), ("next_in", "i4")]
-)
+EDGE = np.dtype([("probability", "f8"), ("state", "i4"), ("action", "i4"), ("target", "i4"), ("next_in", "i4")])
 ENTRY = np.dtype([("residual", "f8"), ("state", "i8")])
 
 

@@ -12,12 +12,7 @@ _TESTS = "test testid testname experiment experimentid experimentname"
 _GROUPS = " ".join(f"{group} {group}id {group}name" for group in ("campaign", "adgroup", "adset"))
 # Each role lists tiers of headings. The first tier that is present wins; two of one tier are ambiguous.
 _HEADINGS = {
-    "id": (
-        "ad adname arm creative creativename variant",
-        _IDS,
-        "name adtitle headline title item banner",
-        "id",
-    ),
+    "id": ("ad adname arm creative creativename variant", _IDS, "name adtitle headline title item banner", "id"),
     "clicks": (f"clicks linkclicks inlinelinkclicks clicksdestination {_FLAGS}", "clicksall"),
     "impressions": ("impressions impr imps",),
     "value": ("value",),

@@ -86,9 +86,7 @@ class _Tally:
         self.name = cache(lambda cell: unicodedata.normalize("NFC", " ".join(cell.split())))
         self.number = cache(lambda cell: parse_number(_CURRENCY.sub("", cell.strip()) or cell, shown))
         # A mark that was only inferred may turn the count 1.000 into 1000, but never into 1.
-        self.count = cache(
-            lambda cell: parse_count(cell, decimal or ("," if shown == "," and "." in cell else None))
-        )
+        self.count = cache(lambda cell: parse_count(cell, decimal or ("," if shown == "," and "." in cell else None)))
         value = "" if columns.value is None else key(columns.header[columns.value])
         self.averaged = columns.kind == "log" or bool(re.search("avg|average|^cpc", value))
 
@@ -111,9 +109,7 @@ class _Tally:
                     if (ad := self.add(row, cells, row > previous + 1)) and simple:
                         seen[cells[id_at]] = ad
                 except InputError as error:
-                    if [key(cell) for cell in cells if cell] != [
-                        key(cell) for cell in columns.header if cell
-                    ]:
+                    if [key(cell) for cell in cells if cell] != [key(cell) for cell in columns.header if cell]:
                         raise type(error)(f"row {row}: {error}") from None
             previous = row
 
@@ -125,11 +121,7 @@ class _Tally:
             if not filled or (_NOTE.match(filled[0]) and (len(filled) == 1 or len(cells) < width)):
                 return None
             if len(cells) < width or any(cell.strip() for cell in cells[width:]):
-                cause = (
-                    "it may be cut off, or a note"
-                    if len(cells) < width
-                    else "a cell such as 1,204 may need quotes"
-                )
+                cause = "it may be cut off, or a note" if len(cells) < width else "a cell such as 1,204 may need quotes"
                 raise InputError(f"has {len(cells)} of {width} cells; {cause}; mend or delete the row")
             if len(filled) == 1 and apart:
                 raise InputError(f"holds only {filled[0]!r}; delete it if it is a note, or give its counts")
@@ -164,9 +156,7 @@ class _Tally:
                 + (", or delete that column to sum them" if columns.kind != "posteriors" else "")
             )
         elif columns.kind == "posteriors":
-            raise InputError(
-                f"{name!r} is also in row {ad.row}, and posteriors do not add up; give --id-column"
-            )
+            raise InputError(f"{name!r} is also in row {ad.row}, and posteriors do not add up; give --id-column")
         clicks, impressions = figures
         if columns.kind == "posteriors":
             ad.posterior = tuple(self.number(cells[at]) for at in columns.figures)
@@ -219,9 +209,7 @@ class _Tally:
             raise InputError("there are no ads below the header")
         if len(ads) > MAX_ARMS:
             raise LimitError(f"there are more than {MAX_ARMS:,} ads; check --id-column")
-        values = {
-            name: ad.pay / ad.clicks if ad.clicks else ad.stated for name, ad in ads.items() if ad.valued
-        }
+        values = {name: ad.pay / ad.clicks if ad.clicks else ad.stated for name, ad in ads.items() if ad.valued}
         if self.columns.value is not None and not values:
             raise InputError("the value column is empty; fill it in, or check --value-column")
         usual = sum(values.values()) / len(values) if values else 1.0

@@ -69,9 +69,7 @@ def _read_text(path: str | os.PathLike[str], encoding: str | None) -> str:
         raise InputError(f"unknown --encoding {encoding!r}; try windows-1252 or utf-16le") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"line {line} is not {error.encoding} text; give --encoding, such as windows-1252"
-        ) from None
+        raise InputError(f"line {line} is not {error.encoding} text; give --encoding, such as windows-1252") from None
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes; if it is text, give --encoding, such as utf-16le")
     return text

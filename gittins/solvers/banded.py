@@ -49,7 +49,7 @@ def plan(n: float, gamma: float, horizon: float, spread: float, allowed: float) 
     """
     depth = np.ceil(horizon - 1.0)
     if gamma < 1.0:
-        low, high = 1.0, 2.0 + 400.0 / (1.0 - gamma)
+        low, high = 1.0 / (1.0 - gamma), 400.0 / (1.0 - gamma)
         while high > 1.02 * low:
             middle = math.sqrt(low * high)
             if 0.12 * spread * gamma**middle * (n + 1.0) / (n + 1.0 + middle) > allowed:

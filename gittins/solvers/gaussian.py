@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from gittins.errors import LimitError
 from gittins.query import Tolerance, look_ahead
 from gittins.solvers import student
@@ -29,7 +27,7 @@ def solve(kappa: float, a: float, gamma: float, horizon: float, tolerance: Toler
 
         def surplus(bonus: float) -> tuple[float, float, float]:
             z = -bonus / scale
-            node, value, slope, square, cubic = spline[max(np.searchsorted(nodes, z) - 1, 0)].tolist()
+            node, value, slope, square, cubic = spline[max(int(nodes.searchsorted(z)) - 1, 0)].tolist()
             x = z - node
             if x < 0.0:  # far above the index, where the arm is dropped at once
                 slope, square, cubic = 1.0, 0.0, 0.0
@@ -39,7 +37,7 @@ def solve(kappa: float, a: float, gamma: float, horizon: float, tolerance: Toler
         return surplus
 
     guess = math.sqrt(math.log1p(look_ahead(gamma, horizon) / (2.0 * kappa + 2.0)) / kappa)
-    bonus, error = refine(sweep_at, _LADDER, 0.005 if a == _KNOWN else 0.02, guess, math.inf, tolerance)
+    bonus, error = refine(sweep_at, _LADDER, 1.5, 0.005 if a == _KNOWN else 0.02, guess, math.inf, tolerance)
     if error > tolerance(bonus - error):
         raise LimitError(f"is too small here; about {2 * error / bonus:.1g} of the bonus can be met", "tol")
     return Solution(0.0, bonus, bonus - error, bonus + error, certified=False)

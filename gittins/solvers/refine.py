@@ -1,7 +1,7 @@
 """Solves with ever shorter strides until two stride lengths agree, and extrapolates to strides of one pull.
 
-A sweep that may stop only every ⌊εt⌋ pulls errs by a multiple of ε. The error reported is the whole of the
-extrapolation's step, plus `floor`·ε of the bonus in case the two values agree by accident.
+A sweep that may stop only every ⌊εt⌋ pulls errs by a multiple of ε^order. The error reported is the whole step
+that an order of 1 would extrapolate, plus `floor`·ε of the bonus in case the two values agree by accident.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from gittins.solvers.calibrate import Sweep, calibrate
 def refine(
     sweep_at: Callable[[float], Sweep],
     ladder: tuple[int, ...],
+    order: float,
     floor: float,
     guess: float,
     ceiling: float,
@@ -33,9 +34,9 @@ def refine(
         if before * floor / fine > tolerance(before):
             continue
         after, width = rung(fine, before)
-        step = (after - before) / (fine / coarse - 1)
+        step = (after - before) / ((fine / coarse) ** order - 1)
         bonus = min(after + step, (after + ceiling) / 2)
-        error = abs(step) + width + bonus * (floor / fine + 1e-6)
+        error = abs(after - before) / (fine / coarse - 1) + width + bonus * (floor / fine + 1e-6)
         if error <= tolerance(bonus - error):
             break
         coarse, before = fine, after

@@ -42,7 +42,7 @@ def _grid(depth: Floats, rate: float) -> tuple[Floats, Floats]:
     h = 1.0
     for row in range(len(depth) - 1):
         k = depth[row + 1] - depth[row]
-        if k * rate * (1.0 - rate) > (0.5 if h == 1.0 else 0.9 * h * h):
+        if k * rate * (1.0 - rate) > (0.5 if h == 1.0 else 0.85 * h * h):
             h *= 2.0
         spacing[row] = spacing[row + 1] = h
         origin[row + 1] = origin[row] + (k * rate if h > 1.0 else 0.0)
@@ -111,7 +111,7 @@ def sweep(
             w1[uint64(i)], time1[uint64(i)] = max(gain, 0.0) * rest, rest if gain > 0.0 else 0.0
         source, target = uint64(start + inner - base), uint64(inner)
         for i in range(outer - inner):
-            w1[target + uint64(i)], time1[target + uint64(i)] = w[source + uint64(i)], time[source + uint64(i)]
+            w1[target + uint64(i)], time1[target + uint64(i)] = (w[source + uint64(i)], time[source + uint64(i)])
 
         total, x0 = n + t, origin[row] + bottom * h
         share = 1.0 / total

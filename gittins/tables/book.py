@@ -1,11 +1,14 @@
 """Every table packed in one array, and the kernels that read a bonus from it.
 
 One array is one argument, which keeps a call from Python near a microsecond. It holds, in order: the number
-of triangles; a header for each of the four surfaces; a header for each triangle, sorted by horizon and γ;
+of triangles; a header for each kind of surface; a header for each triangle, sorted by horizon and γ;
 and the numbers that the headers point to.
 
 A surface interpolates y over the logarithms of (α, β, look-ahead − 1), where y = log(logit G − logit mean),
 or over those of (κ, a − ½, look-ahead − 1), where y is the logarithm of the standard bonus.
+
+G^N has kinks where a horizon holds only a few clicks. They run along N·α/β, so a finer surface over
+(α, β/α, N − 1) answers there.
 """
 
 import math
@@ -14,7 +17,7 @@ import numpy as np
 from numba import uint64
 
 from gittins.arrays import Floats
-from gittins.jit import inlined, kernel
+from gittins.jit import brief, inlined, kernel
 from gittins.query import CERTIFIED_TOL, PROMISE
 from gittins.states import BERNOULLI
 from gittins.tables.format import SURFACE_NAMES, Lattice, Surface
@@ -24,10 +27,12 @@ MISSING, TABLE, INTERPOLATED, SOLVED, SOLVED_CERTIFIED = 0.0, 1.0, 2.0, 3.0, 4.0
 # A surface's header: its coefficients, its errors, and for each axis (cells, log of its start, cells per unit).
 _SURFACE_HEADER = 11
 _TRIANGLES = 1 + len(SURFACE_NAMES) * _SURFACE_HEADER
+_RARE = 1 + SURFACE_NAMES.index("bernoulli-finite-rare") * _SURFACE_HEADER
+_FINITE = 1 + SURFACE_NAMES.index("bernoulli-finite") * _SURFACE_HEADER
 _HORIZON, _GAMMA, _ALPHA, _BETA, _ROWS, _START, _ERROR, _RELATIVE, _TRIANGLE_HEADER = range(9)
 _SLACK = 1e-6  # of a cell, so that an axis's own ends lie inside it
 
-# What a γ and a horizon select: a run of triangles, a surface (0 for none), and a place along its last axis.
+# What a γ and a horizon select: a run of triangles, a surface (0 for none), and log(look-ahead − 1).
 Page = tuple[int, int, int, float]
 
 
@@ -39,7 +44,7 @@ def pack(lattices: list[Lattice], surfaces: list[Surface]) -> Floats:
     parts: list[np.ndarray] = [head]
     for name, surface in {surface.name: surface for surface in surfaces}.items():
         start = sum(map(len, parts))
-        header = [start, start + surface.coefficients.size]
+        header: list[float] = [start, start + surface.coefficients.size]
         for axis in surface.axes:
             header += [len(axis) - 1, math.log(axis[0]), (len(axis) - 1) / math.log(axis[-1] / axis[0])]
         head[1 + SURFACE_NAMES.index(name) * _SURFACE_HEADER :][:_SURFACE_HEADER] = header
@@ -67,7 +72,10 @@ def page(book: Floats, family: int, gamma: float, horizon: float) -> Page:
     low, high = 0, count
     while low < high:
         middle = (low + high) // 2
-        h, g = _at(book, _TRIANGLES + middle * _TRIANGLE_HEADER), _at(book, _TRIANGLES + middle * _TRIANGLE_HEADER + 1)
+        h, g = (
+            _at(book, _TRIANGLES + middle * _TRIANGLE_HEADER),
+            _at(book, _TRIANGLES + middle * _TRIANGLE_HEADER + 1),
+        )
         if h < horizon or (h == horizon and g < gamma):
             low = middle + 1
         else:
@@ -79,10 +87,10 @@ def page(book: Floats, family: int, gamma: float, horizon: float) -> Page:
 
     endless = (1.0 - gamma) * horizon > 30.0  # the discount hides the horizon
     surface = 1 + (2 * family + (0 if endless else 1)) * _SURFACE_HEADER
-    if _at(book, surface) == 0.0 or not (endless or gamma == 1.0):
+    if not (endless or gamma == 1.0):
         return first, last, 0, 0.0
     ahead = gamma / (1.0 - gamma) if endless else horizon - 1.0
-    return first, last, surface, (math.log(ahead) - _at(book, surface + 9)) * _at(book, surface + 10)
+    return first, last, surface, math.log(ahead)
 
 
 @inlined
@@ -109,12 +117,17 @@ def _cell(place: float, cells: float) -> tuple[int, tuple[float, float, float, f
 
 
 @inlined
-def _from_surface(book: Floats, family: int, page: Page, first: float, second: float) -> tuple[float, float]:
+def _from_surface(
+    book: Floats, family: int, surface: int, log_ahead: float, first: float, second: float
+) -> tuple[float, float]:
     """The bonus and its error. Past the surface's edge the error is infinite, and the bonus a rough guess."""
-    _, _, surface, z = page
+    if surface == 0 or _at(book, surface) == 0.0:
+        return math.nan, math.inf
+    along = second - 0.5 if family != BERNOULLI else second / first if surface == _RARE else second
     x_cells, y_cells, z_cells = _at(book, surface + 2), _at(book, surface + 5), _at(book, surface + 8)
     x = (math.log(first) - _at(book, surface + 3)) * _at(book, surface + 4)
-    y = (math.log(second if family == BERNOULLI else second - 0.5) - _at(book, surface + 6)) * _at(book, surface + 7)
+    y = (math.log(along) - _at(book, surface + 6)) * _at(book, surface + 7)
+    z = (log_ahead - _at(book, surface + 9)) * _at(book, surface + 10)
     if family != BERNOULLI:
         y = min(y, y_cells)  # by the end of that axis the variance is as good as known
     (i, along_x), (j, along_y), (k, along_z) = _cell(x, x_cells), _cell(y, y_cells), _cell(z, z_cells)
@@ -158,15 +171,26 @@ def read(
         error = min(_at(book, header + _RELATIVE) * bonus, _at(book, header + _ERROR))
         if bonus >= 0.0 and _meets(bonus, error, CERTIFIED_TOL if default else absolute, relative):
             return bonus, error, TABLE
-    if page[2] == 0:
-        return math.nan, math.inf, MISSING
-    bonus, error = _from_surface(book, family, page, first, second)
-    return bonus, error, INTERPOLATED if _meets(bonus, error, absolute, relative) else MISSING
+    surface = page[2]
+    while True:  # twice at most
+        bonus, error = _from_surface(book, family, surface, page[3], first, second)
+        if bonus >= 0.0 and _meets(bonus, error, absolute, relative):
+            return bonus, error, INTERPOLATED
+        if surface != _FINITE:
+            return bonus, error, MISSING
+        surface = _RARE
 
 
-@kernel
+@brief
 def read_one(
-    book: Floats, family: int, first: float, second: float, gamma: float, horizon: float, absolute: float, relative: float
+    book: Floats,
+    family: int,
+    first: float,
+    second: float,
+    gamma: float,
+    horizon: float,
+    absolute: float,
+    relative: float,
 ) -> tuple[float, float, float]:
     return read(book, family, page(book, family, gamma, horizon), first, second, absolute, relative)
 

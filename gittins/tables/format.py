@@ -23,7 +23,7 @@ from gittins.results import FileInfo, LatticeInfo, SurfaceInfo
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**30
-SURFACE_NAMES = ("bernoulli", "bernoulli-finite", "gaussian", "gaussian-finite")
+SURFACE_NAMES = ("bernoulli", "bernoulli-finite", "gaussian", "gaussian-finite", "bernoulli-finite-rare")
 _BLOCK = 512
 _MAGIC = b"gittins-tables sha256:"
 
@@ -188,7 +188,7 @@ def read(path: Path) -> TableFile:
                     f"{path} has the newer format {version}, and this release reads format {FORMAT_VERSION}. "
                     "Upgrade gittins-index"
                 )
-            lattices, surfaces = _read_groups(file["lattices"], Lattice), _read_groups(file["surfaces"], Surface)
+            lattices, surfaces = (_read_groups(file["lattices"], Lattice), _read_groups(file["surfaces"], Surface))
         if not all(table.is_sound() for table in lattices + surfaces):
             raise ValueError("a table's shape or values are wrong")
     except (OSError, KeyError, ValueError, TypeError, AttributeError) as error:

@@ -92,7 +92,7 @@ def assemble_lattice(grid: LatticeGrid, results: Iterator[tuple[Task, Floats]]) 
 def surface_tasks(name: str) -> list[Task]:
     """A task for each plane of nodes, then one for each plane of checks."""
     first, second, ahead = (axis.tolist() for axis in surfaces.AXES[name])
-    seconds = len(second) * len(ahead) * (2e-3 if name.startswith("bernoulli") else 8e-3)
+    seconds = len(second) * len(ahead) * (9e-3 if "gaussian" in name else 1e-3 if "rare" in name else 2.2e-3)
     return [Task(surfaces.solve_nodes, (name, x, second, ahead), seconds) for x in first] + [
         Task(surfaces.solve_checks, (name, i, first, second, ahead), seconds / 2) for i in range(len(first) - 1)
     ]

@@ -9,43 +9,46 @@ import numpy as np
 from gittins.arrays import Floats
 from gittins.query import ANY, Tolerance
 from gittins.solvers.dispatch import solve
-from gittins.states import BERNOULLI, Query
+from gittins.states import BERNOULLI, GAUSSIAN, Query
 from gittins.tables import book
-from gittins.tables.format import SURFACE_NAMES, Surface
+from gittins.tables.format import Surface
 
-_TOLERANCE = Tolerance(math.inf, 6e-4)
-_SAFETY = 2.0  # on the worst error seen in a cell and its neighbours
+_TOLERANCES = {BERNOULLI: Tolerance(math.inf, 3e-4), GAUSSIAN: Tolerance(math.inf, 6e-4)}
+# A cell's error is a multiple of the worst seen in it and its neighbours, plus room for what a node and a
+# check could both miss, since one solver made both. At mid-range means the index has narrow kinks wherever it
+# passes a simple fraction. Checks can fall between those, so the multiple is larger there.
+_SAFETY, _MID_RANGE_SAFETY, _SHARED_ERROR = 2.0, 5.0, 2e-4
+_MID_RANGE_ODDS = 7.0
 
 
-def _axis(first_power: int, last_power: int, per_decade: int) -> Floats:
-    return np.logspace(first_power, last_power, (last_power - first_power) * per_decade + 1)
+def _axis(first_power: float, last_power: float, per_decade: int) -> Floats:
+    return np.logspace(first_power, last_power, round((last_power - first_power) * per_decade) + 1)
 
 
 AXES = {
     "bernoulli": (_axis(-1, 9, 4), _axis(-1, 9, 4), _axis(-2, 8, 4)),
     "bernoulli-finite": (_axis(-1, 9, 4), _axis(-1, 9, 4), _axis(0, 8, 4)),
-    "gaussian": (_axis(-1, 9, 2), _axis(-1, 6, 3), _axis(-2, 8, 2)),
-    "gaussian-finite": (_axis(-1, 9, 2), _axis(-1, 6, 3), _axis(0, 8, 2)),
+    "bernoulli-finite-rare": (_axis(-1, 9, 4), _axis(1, 4, 12), _axis(2.5, 5, 12)),
+    "gaussian": (_axis(-1, 9, 2), _axis(-1, 6, 3), _axis(-1, 8, 3)),
+    "gaussian-finite": (_axis(-1, 9, 2), _axis(-1, 6, 3), _axis(0, 8, 3)),
 }
 
 
 def query_at(name: str, first: float, second: float, ahead: float) -> Query:
     """The query that a point on a surface's axes stands for."""
-    family, finite = divmod(SURFACE_NAMES.index(name), 2)
-    gamma, horizon = (1.0, ahead + 1.0) if finite else (ahead / (ahead + 1.0), math.inf)
-    return Query(family, first, second + 0.5 * family, gamma, horizon, _TOLERANCE)
+    gamma, horizon = (1.0, ahead + 1.0) if "finite" in name else (ahead / (ahead + 1.0), math.inf)
+    if name.startswith("gaussian"):
+        return Query(GAUSSIAN, first, second + 0.5, gamma, horizon, _TOLERANCES[GAUSSIAN])
+    beta = first * second if name.endswith("rare") else second
+    return Query(BERNOULLI, first, beta, gamma, horizon, _TOLERANCES[BERNOULLI])
 
 
 def _solve_all(name: str, points: Iterable[tuple[float, float, float]]) -> Floats:
-    rows = []
-    for point in points:
-        found = solve(query_at(name, *point))
-        rows.append((*point, found.bonus, found.error / found.bonus))
-    return np.array(rows).T
+    return np.array([(*point, solve(query_at(name, *point)).bonus) for point in points]).T
 
 
 def solve_nodes(name: str, first: float, second: list[float], ahead: list[float]) -> Floats:
-    """Rows (first, second, ahead, bonus, relative error) for one plane of nodes."""
+    """Rows (first, second, ahead, bonus) for one plane of nodes."""
     return _solve_all(name, ((first, y, z) for y in second for z in ahead))
 
 
@@ -57,7 +60,7 @@ def solve_checks(name: str, plane: int, first: list[float], second: list[float],
         np.take(axis, cell) * (axis[1] / axis[0]) ** rng.uniform(0.25, 0.75, len(cells))
         for axis, cell in zip((first, second, ahead), zip(*cells, strict=True), strict=True)
     )
-    if name.endswith("finite"):
+    if "finite" in name:
         z = np.rint(z)
     return _solve_all(name, zip(x.tolist(), y.tolist(), z.tolist(), strict=True))
 
@@ -65,10 +68,12 @@ def solve_checks(name: str, plane: int, first: list[float], second: list[float],
 def assemble(name: str, axes: tuple[Floats, Floats, Floats], nodes: Floats, checks: Floats) -> Surface:
     from scipy.ndimage import maximum_filter
 
-    first, second, _, height, node_error = nodes.reshape(5, *map(len, axes))
-    family = SURFACE_NAMES.index(name) // 2
-    if family == BERNOULLI:
+    first, second, _, height = nodes.reshape(4, *map(len, axes))
+    safety = np.full(first.shape, _SAFETY)
+    if name.startswith("bernoulli"):
+        second = first * second if name.endswith("rare") else second
         n = first + second
+        safety[abs(np.log(first / second)) < math.log(_MID_RANGE_ODDS)] = _MID_RANGE_SAFETY
         height = np.log1p(height * n / first) - np.log1p(-height * n / second)
     coefficients = np.log(height)
     for _ in axes:
@@ -77,13 +82,12 @@ def assemble(name: str, axes: tuple[Floats, Floats, Floats], nodes: Floats, chec
     surface = Surface(name, *axes, np.ascontiguousarray(coefficients, np.float32), seen)
 
     packed = book.pack([], [surface])
-    for *point, bonus, _ in checks.T.tolist():
+    for *point, bonus in checks.T.tolist():
         query = query_at(name, *point)
         read, _, _ = book.read_one(packed, *query[:5], *ANY)
         i, j, k = (min(np.searchsorted(a, x, "right"), len(a) - 1) - 1 for a, x in zip(axes, point, strict=True))
         seen[i, j, k] = max(seen[i, j, k], abs(read / bonus - 1.0))
-    corners = maximum_filter(node_error, size=2, mode="nearest")[1:, 1:, 1:]
-    error = _SAFETY * maximum_filter(seen, size=3, mode="nearest") + corners
+    error = safety[:-1, :-1, :-1] * maximum_filter(seen, size=3, mode="nearest") + _SHARED_ERROR
     return replace(surface, error=error.astype(np.float32))
 
 

@@ -20,14 +20,7 @@ from starlette.types import Receive, Scope, Send
 
 from gittins.errors import GittinsError, InputError, NotFoundError
 from gittins_service import metrics
-from gittins_service.failures import (
-    Failure,
-    MediaTypeError,
-    MethodError,
-    TooLargeError,
-    failure,
-    from_validation,
-)
+from gittins_service.failures import Failure, MediaTypeError, MethodError, TooLargeError, failure, from_validation
 from gittins_service.guard import Guard, Role
 from gittins_service.logs import log
 
@@ -82,10 +75,8 @@ class Api(FastAPI):
         if hints.keys() - {"return"}:
             statuses.add(422)
         responses: Any = {code: {"model": Failure, "description": _MEANINGS[code]} for code in sorted(statuses)}
-        security = {"security": [{"key": []}]} if role and not self._guard.keyless else None
-        self.add_api_route(
-            path, handler, methods=[method], responses=responses, openapi_extra=security, **options
-        )
+        security: Any = {"security": [{"key": []}]} if role and not self._guard.keyless else None
+        self.add_api_route(path, handler, methods=[method], responses=responses, openapi_extra=security, **options)
         methods = (
             self._patterns.setdefault(compile_path(path)[0], {}) if "{" in path else self._fixed.setdefault(path, {})
         )
@@ -108,7 +99,7 @@ class Api(FastAPI):
             self._guard.admit(headers, endpoint.role if endpoint else Role.ANYONE)
             if endpoint is None:
                 extra.append((b"allow", ", ".join(methods).encode()))
-                raise MethodError(f"use {' or '.join(methods)}") if methods else NotFoundError("no such route")
+                raise (MethodError(f"use {' or '.join(methods)}") if methods else NotFoundError("no such route"))
             if endpoint.parse_query:
                 arguments["query"] = endpoint.parse_query(_query(scope["query_string"]))
             elif endpoint.parse_body and scope["query_string"]:

@@ -4,6 +4,7 @@ import ipaddress
 import os
 from dataclasses import dataclass, field
 
+from gittins import checks
 from gittins.errors import InputError
 
 
@@ -22,20 +23,21 @@ class Settings:
             raise InputError(f"others can reach {self.host}, so set GITTINS_API_KEY first", "host")
         if self.serving_key is not None and self.api_key in (None, self.serving_key):
             raise InputError("needs a different GITTINS_API_KEY beside it", "GITTINS_SERVING_KEY")
-        for name, key in (("GITTINS_API_KEY", self.api_key), ("GITTINS_SERVING_KEY", self.serving_key)):
-            if key is not None and not all("!" <= character <= "~" for character in key):
-                raise InputError("must be printable ASCII without spaces, to travel in a header", name)
+        checks.api_key(self.api_key or "", "GITTINS_API_KEY")
+        checks.api_key(self.serving_key or "", "GITTINS_SERVING_KEY")
 
     @classmethod
-    def from_environment(cls) -> "Settings":
+    def from_environment(cls, **given: str | None) -> "Settings":
+        """What is `given` comes before the environment."""
+
         def text(name: str) -> str | None:
-            return os.environ.get(f"GITTINS_{name.upper()}", "").strip() or None
+            return given.get(name) or os.environ.get(f"GITTINS_{name.upper()}", "").strip() or None
 
         def whole(name: str, default: int, least: int, most: int) -> int:
-            given = text(name) or str(default)
-            if not (given.isdecimal() and least <= int(given) <= most):
-                raise InputError(f"must be a whole number from {least} to {most}, not {given!r}", name)
-            return int(given)
+            found = text(name) or str(default)
+            if not (found.isdecimal() and least <= int(found) <= most):
+                raise InputError(f"must be a whole number from {least} to {most}, not {found!r}", name)
+            return int(found)
 
         return cls(
             text("host") or cls.host,
@@ -43,6 +45,9 @@ class Settings:
             whole("workers", cls.workers, 1, 1_024),
             *map(text, ("tables", "state", "api_key", "serving_key")),
         )
+
+    def as_environment(self) -> dict[str, str]:
+        return {f"GITTINS_{name.upper()}": str(value) for name, value in vars(self).items() if value is not None}
 
 
 def is_loopback(host: str) -> bool:

@@ -1,0 +1,25 @@
+FROM python:3.13-slim
+
+COPY requirements/serve.txt /source/requirements/serve.txt
+RUN pip install --no-cache-dir --requirement /source/requirements/serve.txt
+COPY pyproject.toml README.md /source/
+COPY gittins /source/gittins
+COPY service /source/service
+COPY tables /source/tables
+RUN pip install --no-cache-dir --no-deps /source \
+    && useradd --create-home --uid 10001 gittins \
+    && install --directory --owner gittins /data
+
+USER 10001
+WORKDIR /data
+# Compile the kernels into the user's cache. A host with another kind of processor compiles them again at start.
+RUN python -c "from gittins.lookup import default_tables; from gittins_service.warm import warm_up; warm_up(default_tables())"
+
+# On this address the service refuses to start without GITTINS_API_KEY.
+ENV GITTINS_HOST=0.0.0.0 GITTINS_PORT=8000 GITTINS_STATE=/data/campaigns.db
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=3s --start-period=120s \
+    CMD ["python", "-c", "import os, urllib.request; urllib.request.urlopen(f'http://127.0.0.1:{os.environ[\"GITTINS_PORT\"]}/readyz')"]
+ENTRYPOINT ["gittins"]
+CMD ["serve"]

@@ -1,0 +1,1 @@
+"""Live campaigns: their counts, their late clicks and their store. Nothing here knows HTTP."""

@@ -1,0 +1,27 @@
+"""Run the HTTP service. Each option can also be set by a variable, such as GITTINS_PORT. Keys come only from
+GITTINS_API_KEY (may do everything) and GITTINS_SERVING_KEY (may choose, click and read)."""
+
+from argparse import ArgumentParser, Namespace
+
+_OPTIONS = {
+    "host": "127.0.0.1 by default; any address but a loopback one needs GITTINS_API_KEY",
+    "port": "8000 by default",
+    "tables": "a table file, or a folder of them, to serve beside the shipped tables",
+    "workers": "processes; more than 1 needs PostgreSQL, or --state none",
+    "state": "where campaigns are kept: a SQLite file, a database URL, or none; by default in your data folder",
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    for name, summary in _OPTIONS.items():
+        parser.add_argument(f"--{name}", help=summary)
+
+
+def run(options: Namespace) -> None:
+    from gittins_service.settings import Settings
+
+    settings = Settings.from_environment(**{name: getattr(options, name) for name in _OPTIONS})
+
+    from gittins_service.server import serve
+
+    serve(settings)

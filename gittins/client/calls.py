@@ -1,0 +1,117 @@
+"""The calls that need no campaign, as plans. Each becomes a method of both clients."""
+
+import reprlib
+from collections.abc import Iterable
+from numbers import Number
+from typing import Any
+
+from gittins.arms import Arm, Choice
+from gittins.client.protocol import Plan, Session, call
+from gittins.errors import InputError
+from gittins.results import Allocation, ChainIndices, Indices, TablesInfo
+
+
+def arm_bodies(arms: Iterable[Arm]) -> list[dict[str, Any]]:
+    try:
+        return [arm.as_dict() for arm in arms]
+    except (AttributeError, TypeError):
+        raise InputError(f"must be a list of Arm, not {reprlib.repr(arms)}", "arms") from None
+
+
+def _indices(session: Session, path: str, timeout: float | None, state: dict[str, Any], **asked: Any) -> Plan[Any]:
+    lists = {name: [value] if isinstance(value, Number) else value for name, value in state.items()}
+    found = yield from call(session, "POST", path, Indices, timeout, lists | asked)
+    return found.first() if all(isinstance(value, Number) for value in state.values()) else found
+
+
+def index(
+    session: Session,
+    alpha: Any,
+    beta: Any,
+    gamma: float | None = None,
+    horizon: float | None = None,
+    tol: float | None = None,
+    *,
+    timeout: float | None = None,
+) -> Plan[Any]:
+    """An `Index` for numbers, and `Indices` for lists: the index with its mean, bonus, error and source."""
+    return _indices(
+        session, "/v1/index", timeout, {"alpha": alpha, "beta": beta}, gamma=gamma, horizon=horizon, tol=tol
+    )
+
+
+def normal_index(
+    session: Session,
+    mean: Any,
+    n: Any,
+    sigma: Any = 1.0,
+    gamma: float | None = None,
+    horizon: float | None = None,
+    tol: float | None = None,
+    *,
+    timeout: float | None = None,
+) -> Plan[Any]:
+    """As `index`, for Gaussian rewards of known variance."""
+    state = {"mean": mean, "n": n, "sigma": sigma}
+    return _indices(session, "/v1/normal/index", timeout, state, gamma=gamma, horizon=horizon, tol=tol)
+
+
+def normal_gamma_index(
+    session: Session,
+    mean: Any,
+    kappa: Any,
+    a: Any,
+    b: Any,
+    gamma: float | None = None,
+    horizon: float | None = None,
+    tol: float | None = None,
+    *,
+    timeout: float | None = None,
+) -> Plan[Any]:
+    """As `index`, for Gaussian rewards of unknown variance."""
+    state = {"mean": mean, "kappa": kappa, "a": a, "b": b}
+    return _indices(session, "/v1/normal_gamma/index", timeout, state, gamma=gamma, horizon=horizon, tol=tol)
+
+
+def markov_indices(
+    session: Session, transitions: Any, rewards: Any, gamma: float, *, timeout: float | None = None
+) -> Plan[list[float]]:
+    """The index of every state of a Markov chain."""
+    body = {"transitions": transitions, "rewards": rewards, "gamma": gamma}
+    return (yield from call(session, "POST", "/v1/markov/index", ChainIndices, timeout, body)).index
+
+
+def choose(
+    session: Session,
+    arms: Iterable[Arm],
+    *,
+    gamma: float | None = None,
+    horizon: float | None = None,
+    prior: tuple[float, float] | None = None,
+    seed: int | None = None,
+    timeout: float | None = None,
+) -> Plan[Choice]:
+    """As `gittins.choose`."""
+    body = {"arms": arm_bodies(arms), "gamma": gamma, "horizon": horizon, "prior": prior, "seed": seed}
+    return call(session, "POST", "/v1/choose", Choice, timeout, body)
+
+
+def allocate(
+    session: Session,
+    arms: Iterable[Arm],
+    count: int,
+    *,
+    gamma: float | None = None,
+    horizon: float | None = None,
+    prior: tuple[float, float] | None = None,
+    seed: int | None = None,
+    timeout: float | None = None,
+) -> Plan[dict[str, int]]:
+    """As `gittins.allocate`."""
+    body = {"arms": arm_bodies(arms), "count": count, "gamma": gamma, "horizon": horizon, "prior": prior, "seed": seed}
+    return (yield from call(session, "POST", "/v1/allocate", Allocation, timeout, body)).allocation
+
+
+def tables(session: Session, *, timeout: float | None = None) -> Plan[TablesInfo]:
+    """The tables in service."""
+    return call(session, "GET", "/v1/tables", TablesInfo, timeout)

@@ -1,0 +1,161 @@
+"""The campaign calls, as plans. Each becomes a method of both clients."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+from urllib.parse import quote
+
+from gittins import checks
+from gittins.arms import Arm, check_campaign_name
+from gittins.campaign_results import (
+    MAX_DECISIONS,
+    CampaignNames,
+    CampaignStatus,
+    CountsReceipt,
+    Decisions,
+    Deleted,
+    Receipt,
+)
+from gittins.client.calls import arm_bodies
+from gittins.client.protocol import Plan, Session, UnsentError, call
+from gittins.errors import InputError, UnavailableError
+
+
+def path_of(name: str, rest: str = "") -> str:
+    return f"/v1/campaigns/{quote(check_campaign_name(name), safe='')}{rest}"
+
+
+def _listed(texts: Iterable[str], field: str) -> list[str]:
+    if isinstance(texts, str):
+        raise InputError("must be a list, not one text", field)
+    return list(texts)
+
+
+def put_campaign(
+    session: Session,
+    name: str,
+    arms: Iterable[Arm | Mapping[str, Any]],
+    *,
+    budget: int | None = None,
+    prior: tuple[float, float] | None = None,
+    holdout: float | None = None,
+    click_window_seconds: int | None = None,
+    half_life_seconds: float | None = None,
+    rewards: Literal["clicks", "numeric"] | None = None,
+    sigma: float | None = None,
+    timeout: float | None = None,
+) -> Plan[CampaignStatus]:
+    """Create a campaign, or replace its settings. An arm may be a dict, such as {"id": "a", "paused": True}."""
+    body = {
+        "arms": [dict(arm) if isinstance(arm, Mapping) else arm_bodies([arm])[0] for arm in arms],
+        "budget": budget,
+        "prior": prior,
+        "holdout": holdout,
+        "click_window_seconds": click_window_seconds,
+        "half_life_seconds": half_life_seconds,
+        "rewards": rewards,
+        "sigma": sigma,
+    }
+    return call(session, "PUT", path_of(name), CampaignStatus, timeout, body)
+
+
+def get_campaign(
+    session: Session, name: str, *, history: bool = False, timeout: float | None = None
+) -> Plan[CampaignStatus]:
+    """The settings, each arm's counts and scores, and the lift over the holdout."""
+    return call(session, "GET", path_of(name, "?history=true" * history), CampaignStatus, timeout)
+
+
+def list_campaigns(session: Session, *, timeout: float | None = None) -> Plan[list[str]]:
+    """Every campaign's name, in order."""
+    page, names = CampaignNames([], ""), []
+    while page.next is not None:
+        page = yield from call(session, "GET", f"/v1/campaigns?after={quote(page.next)}", CampaignNames, timeout)
+        names += page.campaigns
+    return names
+
+
+def delete_campaign(session: Session, name: str, *, timeout: float | None = None) -> Plan[None]:
+    """Delete a campaign and its counts."""
+    yield from call(session, "DELETE", path_of(name), Deleted, timeout)
+
+
+def decide(
+    session: Session,
+    name: str,
+    *,
+    count: int = 1,
+    slots: int = 1,
+    eligible: Iterable[str] | None = None,
+    request_id: str | None = None,
+    fallback: bool = True,
+    timeout: float = 1.0,
+) -> Plan[Decisions]:
+    """Which ad? Gives `slots` distinct ads for each of `count` pages.
+
+    When the service is away, it picks from the last ranking seen, sets `fallback` in the result, and reports
+    those impressions later. It raises `UnavailableError` if it has no ranking, or `fallback` is false.
+    """
+    count = checks.whole(count, "count", 1, MAX_DECISIONS)
+    slots = checks.whole(slots, "slots", 1, MAX_DECISIONS // count)
+    standby, allowed = session.standby, None if eligible is None else _listed(eligible, "eligible")
+    picked = standby.pick(name, count, slots, allowed) if fallback and standby.away else None
+    if picked is None:
+        body = {"count": count, "slots": slots, "eligible": allowed, "request_id": request_id or secrets.token_hex(16)}
+        try:
+            asked = body | {"ranking": fallback and standby.wants_ranking(name)}
+            made = yield from call(session, "POST", path_of(name, "/choose"), Decisions, timeout, asked)
+        except UnavailableError as error:
+            standby.note_failure()
+            picked = standby.pick(name, count, slots, allowed) if fallback else None
+            # A caller who chose the id and gets the error may yet retry it, and show those decisions.
+            if not isinstance(error, UnsentError) and (picked or not request_id):
+                session.outbox.add_doubtful(name, body)
+            if picked is None:
+                raise
+        else:
+            if made.ranking is not None:
+                standby.remember(name, made.ranking)
+            return made
+    session.outbox.add_impressions(name, [decision.arm for decision in picked])
+    return Decisions(picked, fallback=True)
+
+
+def send_clicks(
+    session: Session,
+    name: str,
+    decisions: Iterable[str],
+    rewards: Iterable[float] | None = None,
+    *,
+    timeout: float | None = None,
+) -> Plan[Receipt]:
+    """Report clicks now, and wait until they are on disk. Only `click` takes the ids of fallback decisions."""
+    body = {"decisions": _listed(decisions, "decisions"), "rewards": None if rewards is None else list(rewards)}
+    return call(session, "POST", path_of(name, "/clicks"), Receipt, timeout, body)
+
+
+def void(
+    session: Session,
+    name: str,
+    decisions: Iterable[str] = (),
+    *,
+    clicks: Iterable[str] = (),
+    timeout: float | None = None,
+) -> Plan[Receipt]:
+    """Take back `decisions` that were never shown, and the `clicks` of bots, both by decision id."""
+    body = {"decisions": _listed(decisions, "decisions"), "clicks": _listed(clicks, "clicks")}
+    return call(session, "POST", path_of(name, "/void"), Receipt, timeout, body)
+
+
+def add_counts(
+    session: Session,
+    name: str,
+    batch_id: str,
+    arms: Iterable[Mapping[str, Any]],
+    *,
+    time: float | None = None,
+    timeout: float | None = None,
+) -> Plan[CountsReceipt]:
+    """Add totals, each like {"id": "a", "impressions": 900, "clicks": 12}. A `batch_id` counts once."""
+    body = {"batch_id": batch_id, "arms": list(map(dict, arms)), "time": time}
+    return call(session, "POST", path_of(name, "/counts"), CountsReceipt, timeout, body)

@@ -1,0 +1,85 @@
+"""The index policies. They read the service's tables, and the default runs the kernels that campaigns run."""
+
+import math
+
+import numpy as np
+
+from gittins import policy
+from gittins.arrays import Floats
+from gittins.evidence import CLICKS, REWARD, SERVED
+from gittins.jit import kernel
+from gittins.lookup import default_tables
+from gittins.simulation.view import View
+from gittins.states import BERNOULLI, GAUSSIAN
+from gittins.tables import book
+
+
+def default(rule: policy.Rule, budget_known: bool, view: View) -> Floats:
+    scores = np.empty(view.impressions.shape)
+    rule = rule._replace(numeric=float(view.sigma is not None))
+    _default_scores(default_tables().book, view.evidence, view.values, rule, float(view.left * budget_known), scores)
+    return scores
+
+
+def fixed(gamma: float, view: View) -> Floats:
+    """G at one γ. Only arms whose counts moved are looked up again."""
+    if not view.memory:
+        view.memory.update(scores=np.empty(view.impressions.shape), seen=np.full((*view.impressions.shape, 2), -1.0))
+    return _scores(view, gamma, math.inf, view.memory["scores"], view.memory["seen"])
+
+
+def finite(view: View) -> Floats:
+    """G^N, with N the impressions left."""
+    return _scores(view, 1.0, float(view.left), np.empty(view.impressions.shape), np.empty((0, 0, 0)))
+
+
+def variable(view: View) -> Floats:
+    """G^γ: G with a look-ahead of the impressions left."""
+    return _scores(view, 1.0 - 1.0 / view.left, math.inf, np.empty(view.impressions.shape), np.empty((0, 0, 0)))
+
+
+def _scores(view: View, gamma: float, horizon: float, scores: Floats, seen: Floats) -> Floats:
+    sigma = np.empty(0) if view.sigma is None else view.sigma
+    _index_scores(default_tables().book, view.evidence, view.values, sigma, gamma, horizon, seen, scores)
+    return scores
+
+
+@kernel
+def _default_scores(
+    tables: Floats, arms: Floats, values: Floats, rule: policy.Rule, left: float, scores: Floats
+) -> None:
+    out = np.empty((policy.ROWS, len(values)))
+    for run in range(len(arms)):
+        policy.scores(tables, arms[run], values, rule, left, len(values), out)
+        for arm in range(len(values)):
+            scores[run, arm] = out[policy.SCORE, arm]
+
+
+@kernel
+def _index_scores(
+    tables: Floats,
+    arms: Floats,
+    values: Floats,
+    sigma: Floats,
+    gamma: float,
+    horizon: float,
+    seen: Floats,
+    scores: Floats,
+) -> None:
+    """Under a uniform prior, or for Gaussian rewards a flat one. `seen` holds the counts behind `scores`."""
+    page = book.page(tables, GAUSSIAN if len(sigma) else BERNOULLI, gamma, horizon)
+    for run in range(len(arms)):
+        for arm in range(len(values)):
+            served, clicks = arms[run, SERVED, arm], arms[run, CLICKS, arm]
+            if len(seen):
+                if seen[run, arm, 0] == served and seen[run, arm, 1] == clicks:
+                    continue
+                seen[run, arm, 0], seen[run, arm, 1] = served, clicks
+            if not len(sigma):
+                bonus = book.read(tables, BERNOULLI, page, clicks + 1.0, served - clicks + 1.0, math.inf, math.inf)[0]
+                scores[run, arm] = values[arm] * ((clicks + 1.0) / (served + 2.0) + bonus)
+            elif served > 0.0:
+                bonus = book.read(tables, GAUSSIAN, page, served, math.inf, math.inf, math.inf)[0]
+                scores[run, arm] = values[arm] * (arms[run, REWARD, arm] / served + sigma[arm] * bonus)
+            else:
+                scores[run, arm] = math.inf

@@ -1,0 +1,97 @@
+"""What is simulated."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gittins import arrays, checks
+from gittins.arms import MAX_ARMS, Arm, check_mean
+from gittins.arrays import Floats
+from gittins.errors import InputError, LimitError
+
+MAX_DECISIONS = 10**6  # in one run
+MAX_IMPRESSIONS = 10**9
+_DEFAULT_DECISIONS = 2_000
+
+
+@dataclass(init=False)
+class Scenario:
+    """Arms with true click `rates`, or with Gaussian rewards of those means if `sigma` is given.
+
+    `rates` is one list, or a row for each of several problems. Times count impressions. One decision serves a
+    `block` of them; by default a run has at most 2,000 decisions. Clicks come after an exponential `delay` of
+    that mean, and are reported only every `batch`. Over a run each log-rate (or each mean, in units of sigma)
+    wanders with the standard deviation `drift`. Every policy forgets with the `half_life`.
+    """
+
+    rates: Floats
+    impressions: int
+    values: Floats
+    sigma: Floats | None
+    block: int
+    delay: float
+    batch: int
+    drift: float
+    half_life: float
+
+    def __init__(
+        self,
+        rates: ArrayLike,
+        impressions: float,
+        *,
+        values: ArrayLike = 1.0,
+        sigma: ArrayLike | None = None,
+        block: float | None = None,
+        delay: float = 0.0,
+        batch: float = 1,
+        drift: float = 0.0,
+        half_life: float | None = None,
+    ) -> None:
+        check_rate = check_mean if sigma is not None else lambda rate, field: checks.number(rate, field, 0.0, 1.0)
+        self.rates = np.atleast_2d(arrays.floats(rates, "rates", check_rate))
+        if self.rates.ndim != 2 or self.rates.shape[1] < 2 or not len(self.rates):
+            raise InputError("must be a list of two arms or more, or a row of them for each problem", "rates")
+        if self.arms > MAX_ARMS:
+            raise LimitError(f"must hold at most {MAX_ARMS:,} arms", "rates")
+        self.values = self._per_arm(
+            arrays.floats(values, "values", lambda v, f: checks.number(v, f, 0, 1e30)), "values"
+        )
+        self.sigma = None if sigma is None else self._per_arm(arrays.floats(sigma, "sigma", checks.positive), "sigma")
+        self.impressions = checks.whole(impressions, "impressions", 1, MAX_IMPRESSIONS)
+        self.block = checks.whole(
+            math.ceil(self.impressions / _DEFAULT_DECISIONS) if block is None else block, "block", 1
+        )
+        if self.impressions > MAX_DECISIONS * self.block:
+            raise LimitError(f"is too small: a run may hold at most {MAX_DECISIONS:,} decisions", "block")
+        self.delay, self.batch = checks.number(delay, "delay", 0.0, 1e12), checks.whole(batch, "batch", 1)
+        self.drift = checks.number(drift, "drift", 0.0, 10.0)
+        self.half_life = math.inf if half_life is None else checks.positive(half_life, "half_life", 1.0)
+
+    def _per_arm(self, given: Floats, field: str) -> Floats:
+        if given.shape not in ((), (self.arms,)):
+            raise InputError(f"must be one number, or one for each of the {self.arms} arms", field)
+        return np.full(self.arms, given)
+
+    @property
+    def arms(self) -> int:
+        return int(self.rates.shape[1])
+
+    @property
+    def late(self) -> bool:
+        """Whether a decision can come before the last one's clicks."""
+        return self.delay > 0 or self.block % self.batch != 0
+
+
+def observed_rates(arms: Sequence[Arm]) -> list[float]:
+    """Each arm's clicks over its impressions, or its posterior's mean. One never shown gets the pooled rate."""
+    counts = [
+        (arm.alpha, arm.alpha + arm.beta) if arm.alpha and arm.beta else (arm.clicks or 0, arm.impressions or 0)
+        for arm in arms
+    ]
+    clicks, impressions = map(sum, zip(*counts, strict=True))
+    if not clicks:
+        raise InputError("the ads have no clicks, so there is nothing to simulate")
+    return [won / shown if shown else clicks / impressions for won, shown in counts]

@@ -1,0 +1,68 @@
+"""Runs the service under uvicorn, after refusing any set-up that would be unsafe."""
+
+import logging.config
+import os
+import tempfile
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import uvicorn
+
+from gittins.campaigns.database import Database
+from gittins.campaigns.store import Store
+from gittins.errors import InputError, UnavailableError
+from gittins_service import logs
+from gittins_service.app import create_app
+from gittins_service.settings import Settings
+from gittins_service.shelf import Shelf
+from gittins_service.warm import warm_up
+
+_DRAIN_SECONDS = 30
+
+
+def serve(settings: Settings) -> None:
+    """Serve until SIGTERM or SIGINT, then finish the requests under way."""
+    logging.config.dictConfig(logs.CONFIG)
+    settings, shelf = _with_checked_store(settings), Shelf(settings.tables)
+    options: dict[str, Any] = {
+        "host": settings.host,
+        "port": settings.port,
+        "workers": settings.workers,
+        "log_config": logs.CONFIG,
+        "access_log": False,
+        "proxy_headers": False,
+        "server_header": False,
+        "ws": "none",
+        "lifespan": "on",
+        "timeout_keep_alive": 75,  # longer than a load balancer's, so that it never writes to a closing socket
+        "timeout_graceful_shutdown": _DRAIN_SECONDS,
+    }
+    logs.log.info("starting; the first start after an install compiles for up to a minute")
+    if settings.workers == 1:
+        uvicorn.run(create_app(settings, shelf), **options)
+        return
+    warm_up(shelf.tables)  # once, into the cache that the workers then read
+    del shelf
+    with tempfile.TemporaryDirectory(prefix="gittins-metrics-") as folder:
+        os.environ.update(settings.as_environment(), PROMETHEUS_MULTIPROC_DIR=folder)
+        uvicorn.run("gittins_service.app:create_app", factory=True, timeout_worker_healthcheck=120, **options)
+
+
+def _with_checked_store(settings: Settings) -> Settings:
+    if settings.state == "none":
+        return settings
+    database = Database(settings.state)
+    if database.path and settings.workers > 1:
+        raise InputError("SQLite takes one worker; for more, give --state postgresql://... or --state none", "workers")
+    try:
+        with closing(Store(database)) as store:
+            store.run([])
+    except (OSError, UnavailableError) as error:
+        # A home that cannot be written is common in containers, and the tables need none.
+        if settings.state is None and isinstance(error, OSError):
+            logs.log.warning("serving without campaigns, since %s; give --state to keep them", error)
+            return replace(settings, state="none")
+        raise UnavailableError(f"{error}; mend it, or give another --state", "state") from None
+    logs.log.info("campaigns are kept in %s", database.path or "PostgreSQL")
+    return settings
