@@ -30,12 +30,12 @@ class Rule(NamedTuple):
     prior_alpha: float = 0.0  # 0 to learn the prior from the arms
     prior_beta: float = 0.0
     sigma: float = 0.0  # of numeric rewards; 0 to learn it
-    budget_share: float = 1.0  # look-ahead = this share of the impressions left / arms^crowding
-    crowding: float = 0.5
-    open_share: float = _OPEN_SHARE  # without a budget, this share of the impressions so far
-    spread: float = 0.3  # the arms' squared coefficient of variation before any evidence,
-    spread_weight: float = 2.0  # how many arms that belief is worth,
-    least_spread: float = 0.1  # and the least that the evidence may make of it
+    budget_share: float = 1.0  # the look-ahead is this share of the impressions left, over √arms
+    open_share: float = _OPEN_SHARE  # without a budget, it is this share of the impressions so far,
+    open_clicks: float = 80.0  # plus the impressions that bring so many clicks
+    spread: float = 0.3  # the least, and first, belief about the rates' squared coefficient of variation
+    lead: float = 0.75  # how far the prior's mean moves from the arms' mean to the traffic's, which the leaders set
+    optimism: float = 2.0  # and by how much it is raised, over the number of arms known
 
 
 # What all the arms share at one moment: a page of the tables, and a prior as two numbers.
@@ -57,35 +57,41 @@ def weak_prior(clicks: float, misses: float) -> tuple[float, float]:
 
 @brief
 def learnt_prior(arms: Floats, rule: Rule) -> tuple[float, float]:
-    """A Beta prior fitted to the arms by weighted moments, and shrunk towards the rule's `spread`."""
-    alpha, beta = weak_prior(arms[CLICKS].sum(), arms[EXPOSURE].sum() - arms[CLICKS].sum())
-    strength, rate = (alpha + beta) / rule.spread, alpha / (alpha + beta)
+    """A Beta prior fitted to the arms by weighted moments, and made optimistic while few arms are known."""
+    alpha, beta = weak_prior(arms[CLICKS].sum(), max(arms[EXPOSURE].sum() - arms[CLICKS].sum(), 0.0))
+    strength = (alpha + beta) / rule.spread
 
-    # Weigh each arm by how well its rate is known, so that the leader's traffic does not set the mean.
-    rates, weights = 0.05 * rate, 0.05
+    # Each arm counts by how well its rate is known. The pooled rate counts as one more.
+    pooled = alpha / (alpha + beta)
+    rates, known = pooled, 1.0
     for arm in range(arms.shape[1]):
         rates += arms[CLICKS, arm] / (arms[EXPOSURE, arm] + strength)
-        weights += arms[EXPOSURE, arm] / (arms[EXPOSURE, arm] + strength)
-    rate = rates / weights
+        known += arms[EXPOSURE, arm] / (arms[EXPOSURE, arm] + strength)
+    rate = min(rates / known, 1.0 - 1e-15)
     rarer = min(rate, 1.0 - rate)
-    excess, weights = rule.spread_weight * rule.spread, rule.spread_weight
+    excess, weights = 2.0 * rule.spread, 2.0
     for arm in range(arms.shape[1]):
         exposure = arms[EXPOSURE, arm]
         surprise = (arms[CLICKS, arm] - rate * exposure) ** 2 - exposure * rate * (1.0 - rate)
         excess += surprise / (rarer * (exposure + strength)) ** 2
         weights += (exposure / (exposure + strength)) ** 2
-    strength = 1.0 / (rarer * min(max(excess / weights, rule.least_spread), 1.0))
-    return rate * strength, (1.0 - rate) * strength
+    spread = min(max(excess / weights, rule.spread), 1.0)
+
+    # A prior that is too low does far more harm than one too high: it drops arms that it never tried.
+    rate += rule.lead * (pooled - rate)
+    odds = rate / (1.0 - rate) * (1.0 + rule.optimism / known)
+    return max(odds, 1.0) / spread, max(1.0 / odds, 1.0) / spread
 
 
 @brief
 def outlook(tables: Floats, arms: Floats, rule: Rule, left: float, playing: int) -> Outlook:
     """For `playing` arms with `left` impressions to go, which is 0 or less where there is no budget."""
-    seen = arms[SERVED].sum()
     if left > 0.0:
-        look_ahead = min(1.0 + rule.budget_share * left / playing**rule.crowding, _MAX_LOOK_AHEAD)
+        look_ahead = 1.0 + rule.budget_share * left / math.sqrt(playing)
     else:
-        look_ahead = open_look_ahead(seen, rule.open_share)
+        per_click = (arms[EXPOSURE].sum() + 2.0) / (arms[CLICKS].sum() + 1.0)
+        look_ahead = open_look_ahead(arms[SERVED].sum(), rule.open_share) + rule.open_clicks * per_click
+    look_ahead = min(look_ahead, _MAX_LOOK_AHEAD)
     page = book.page(tables, GAUSSIAN if rule.numeric else BERNOULLI, 1.0 - 1.0 / look_ahead, math.inf)
     if rule.numeric:
         # One made-up reward at the pooled mean and spread, or an arm that has earned nothing yet would look sure.

@@ -1,0 +1,122 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import gittins
+from gittins import Arm
+
+CHOCOLATE = [Arm("dark", 19, 1204), Arm("white", 5105, 412_034), Arm("crème", 7, 870), Arm("milk", 0, 0)]
+
+
+def test_the_score_is_value_times_the_index():
+    arms = [Arm("dark", clicks=19, impressions=1204, value=0.42), Arm("new", alpha=1, beta=99)]
+    choice = gittins.choose(arms, horizon=1e6, prior=(2, 50))
+    expected = {"dark": 0.42 * gittins.index(21, 1235, horizon=1e6), "new": gittins.index(1, 99, horizon=1e6)}
+    assert {entry.id: entry.score for entry in choice.ranking} == expected
+    assert choice.arm == choice.ranking[0].id == "new"
+    assert all(entry.index == entry.mean + entry.bonus for entry in choice.ranking)
+
+
+def test_the_default_look_ahead_returns_to_a_neglected_arm():
+    unlucky = Arm("unlucky", 3, 600)
+    assert gittins.choose([unlucky, Arm("leader", 10, 1_000)]).arm == "leader"
+    assert gittins.choose([unlucky, Arm("leader", 10**5, 10**7)]).arm == "unlucky"
+    assert gittins.choose([unlucky, Arm("leader", 10**13, 10**15)]).arm == "unlucky"
+
+
+def test_ties_break_evenly_and_a_seed_repeats():
+    arms = [Arm("a"), Arm("b"), Arm("c"), Arm("poor", 0, 50)]
+    winners = [gittins.choose(arms, gamma=0.9, seed=seed).arm for seed in range(600)]
+    assert all(160 < Counter(winners)[arm] < 240 for arm in "abc")
+    assert winners[:50] == [gittins.choose(arms, gamma=0.9, seed=seed).arm for seed in range(50)]
+    assert {gittins.choose(arms, gamma=0.9).arm for _ in range(100)} == set("abc")
+
+
+def test_ten_thousand_arms():
+    rng = np.random.default_rng(0)
+    shown = rng.integers(1_000, 10**6, 10_000)
+    clicks = rng.binomial(shown, 0.01)
+    arms = [Arm(str(i), c, n) for i, (c, n) in enumerate(zip(clicks, shown, strict=True))]
+    assert gittins.choose(arms, horizon=1e7).arm == str(
+        gittins.index(clicks + 1, shown - clicks + 1, horizon=1e7).argmax()
+    )
+    assert sum(gittins.allocate(arms, 10**7).values()) == 10**7
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_allocate_agrees_with_handing_out_one_at_a_time(seed):
+    rng = np.random.default_rng(seed)
+    n, mean, value = 10 ** rng.uniform(2, 3, 4), rng.uniform(0.01, 0.013, 4), rng.uniform(0.9, 1.1, 4)
+    given = np.zeros(4)
+    for _ in range(2_000):
+        given[np.argmax(value * gittins.index(mean * (n + given), (1 - mean) * (n + given), horizon=1e6))] += 1
+    arms = [Arm(str(i), alpha=mean[i] * n[i], beta=(1 - mean[i]) * n[i], value=value[i]) for i in range(4)]
+    found = list(gittins.allocate(arms, 2_000, horizon=1e6).values())
+    assert sum(found) == 2_000
+    assert abs(found - given).max() <= 3
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 7, 1_000, 10**6 + 1, 10**12])
+@pytest.mark.parametrize("discount", [{}, {"horizon": 1}, {"gamma": 0.9}, {"gamma": 0.99, "horizon": 50}])
+def test_tied_arms_share_evenly_in_any_order(count, discount):
+    arms = [Arm("a", 12, 1_000), Arm("worthless", 12, 1_000, value=0), Arm("b", 12, 1_000), Arm("c", 12, 1_000)]
+    for ordered in (arms, arms[::-1]):
+        found = gittins.allocate(ordered, count, **discount)
+        assert sum(found.values()) == count
+        assert found.pop("worthless") == 0
+        assert max(found.values()) - min(found.values()) <= 1
+
+
+def test_a_new_ad_gets_a_fair_trial_but_not_the_batch():
+    assert 500 < gittins.allocate(CHOCOLATE, 10**6)["milk"] < 50_000
+    assert 500 < gittins.allocate(CHOCOLATE, 10**6, horizon=1e7)["milk"] < 50_000
+
+
+@pytest.mark.parametrize(
+    ("fields", "field"),
+    [
+        ({"id": ""}, "id"),
+        ({"id": 7}, "id"),
+        ({"id": "\ud800"}, "id"),
+        ({"clicks": -1, "impressions": 5}, "clicks"),
+        ({"clicks": 6, "impressions": 5}, "clicks"),
+        ({"clicks": True, "impressions": 5}, "clicks"),
+        ({"clicks": 1.5, "impressions": 5}, "clicks"),
+        ({"clicks": 1}, "impressions"),
+        ({"alpha": 1}, "beta"),
+        ({"alpha": 1, "beta": 1, "clicks": 0}, "alpha"),
+        ({"value": math.nan}, "value"),
+        ({"value": -1}, "value"),
+        ({"mean": 1}, "n"),
+        ({"mean": 1, "n": 3, "clicks": 1}, "mean"),
+        ({"mean": 1, "kappa": 2, "a": 0.5, "b": 1}, "a"),
+    ],
+)
+def test_bad_arms(fields, field):
+    with pytest.raises(gittins.InputError) as caught:
+        Arm(**{"id": "a"} | fields)
+    assert caught.value.field == field
+
+
+@pytest.mark.parametrize(
+    ("arguments", "field"),
+    [
+        ({"arms": []}, "arms"),
+        ({"arms": None}, "arms"),
+        ({"arms": [Arm("a"), "b"]}, "arms[1]"),
+        ({"arms": [Arm("a"), Arm("b"), Arm("a")]}, "arms[2].id"),
+        ({"arms": [Arm(str(i)) for i in range(10_001)]}, "arms"),
+        ({"arms": [Arm("a"), Arm("b", mean=0, n=1)]}, "arms"),
+        ({"prior": (1, 0)}, "prior"),
+        ({"prior": 3}, "prior"),
+        ({"seed": -1}, "seed"),
+        ({"gamma": 1}, "gamma"),
+    ],
+)
+def test_bad_choices(arguments, field):
+    for function, more in ((gittins.choose, {}), (gittins.allocate, {"count": 5})):
+        with pytest.raises(gittins.InputError) as caught:
+            function(**{"arms": CHOCOLATE} | more | arguments)
+        assert caught.value.field == field
