@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels run in thread pools: numba's own parallel=True dies after a fork or under concurrent callers.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+LANES = 8  # doubles in the widest vector
 
 
 @cache

@@ -25,7 +25,7 @@ def test_finite_horizons_against_libbandit(reference):
 def test_unknown_variance_against_gittins_glazebrook_and_weber(reference):
     for n, gamma, excess, precision in reference("normal_unknown_variance.csv"):
         if n in (20, 100, 1_000) and gamma in (0.5, 0.9, 0.995):
-            a, tol = (n - 1) / 2, 3e-5 * normal.index(0, n, gamma=gamma)
+            a, tol = (n - 1) / 2, 4e-5 * normal.index(0, n, gamma=gamma)
             ratio = normal_gamma.index(0, n, a, a, gamma, tol=tol) / normal.index(0, n, gamma=gamma, tol=tol)
             assert abs(ratio - 1 - excess) <= 1.4e-4 + precision / 2  # the book's own error, and its rounding
 

@@ -129,7 +129,7 @@ def test_a_full_pool_refuses_solves_while_tables_answer():
     with Server("--state", "none", "--workers", 1) as server:
         held = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(200)]
         for number, connection in enumerate(held):
-            query = f"alpha={1_000 + number}&beta=1000&gamma=0.99999&tol=1e-11"
+            query = f"alpha={1_000 + number}&beta=1000&gamma=0.99997&tol=1e-9"
             connection.sendall(f"GET /v1/index?{query} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
         wait_for(lambda: server.metric('gittins_request_seconds_count{method="GET",route="/v1/index",status="503"'))
         refused = server.http.get("/v1/index?alpha=0.05&beta=1&gamma=0.9")
@@ -238,7 +238,7 @@ def test_missed_queries_become_a_table_that_every_worker_takes_under_load(cli, t
 
 def test_sigterm_lets_requests_finish():
     with Server("--state", "none") as server, ThreadPoolExecutor(1) as pool:
-        slow = pool.submit(server.http.get, "/v1/index?alpha=1000&beta=1000&gamma=0.99999&tol=1e-11")
+        slow = pool.submit(server.http.get, "/v1/index?alpha=1000&beta=1000&gamma=0.99997&tol=1e-9")
         wait_for(lambda: server.metric('gittins_states_total{answered_by="solver"}'))
         assert not slow.done()
         server.process.terminate()

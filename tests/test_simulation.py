@@ -13,7 +13,7 @@ RATES = [0.01, 0.015, 0.02]
 NAMES = [
     *("default", "default-no-budget", "gittins:0.9999", "gittins-finite", "gittins-variable", "thompson"),
     *("thompson-corrected", "bayes-ucb", "ucb1", "softmax:0.02", "softmax:1/t", "epsilon-greedy:0.1"),
-    *("epsilon-t-greedy:200", "greedy"),
+    *("epsilon-t-greedy:20", "greedy"),
 ]
 
 

@@ -1,6 +1,7 @@
 """The policies that the index is compared with (McInerney 2014, section 7.4). Each returns scores.
 
-Clicks have a uniform prior. Gaussian rewards have a flat one and a known sigma, and untried arms go first.
+Greedy, softmax and UCB1 rate an arm by its sample mean, and try each arm once first. The Bayesian ones give
+clicks a uniform prior, and Gaussian rewards a flat one and their true sigma.
 """
 
 import math
@@ -14,8 +15,6 @@ _UNTRIED = 1e-300  # stands for a count of 0, so that an untried arm's doubt is 
 
 
 def _mean(view: View) -> Floats:
-    if view.sigma is None:
-        return (view.clicks + 1.0) / (view.impressions + 2.0)
     return np.where(view.impressions > 0, view.rewards / (view.impressions + _UNTRIED), 1e150)
 
 

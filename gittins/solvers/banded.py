@@ -21,11 +21,10 @@ import numpy as np
 from numba import uint64
 
 from gittins.arrays import Floats, Integers
-from gittins.jit import inlined, kernel
+from gittins.jit import LANES, inlined, kernel
 from gittins.solvers.schedule import annuity
 
 ROUNDING = 2.0**-50  # per row of a sweep, as a share of the bonus
-_LANES = 8
 
 
 @inlined
@@ -89,7 +88,7 @@ def sweep(
     pay, unpaid = mean + bonus, max(miss - bonus, 0.0)
     first, last, root = pulls[0], pulls[-1], len(pulls) - 1
     log_gamma = math.log(gamma)
-    w, time, most = np.zeros(depth + 2 * _LANES), np.zeros(depth + 2 * _LANES), np.zeros(depth + 2 * _LANES)
+    w, time, most = np.zeros(depth + 2 * LANES), np.zeros(depth + 2 * LANES), np.zeros(depth + 2 * LANES)
     low = high = 0  # in the later row, all below `low` is zero and all above `high` is outside the band
     rest = annuity(gamma, horizon - depth)
     for t in range(depth, first - 1, -1):
@@ -114,7 +113,7 @@ def sweep(
             continue
 
         # Whole vectors, which widen the band a little. No cell at or below t reads one above t + 1.
-        bottom, top = min(max(low - 1, 0), top) & -_LANES, top | (_LANES - 1)
+        bottom, top = min(max(low - 1, 0), top) & -LANES, top | (LANES - 1)
         for s in range(high + 1, min(top, t) + 2):
             gain = (s * miss - (t + 1 - s) * mean) / (n + t + 1) - bonus
             w[uint64(s)] = most[uint64(s)] = max(gain, 0.0) * rest

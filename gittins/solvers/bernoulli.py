@@ -51,6 +51,8 @@ def solve(
                 f"a certificate here takes {cells:.1g} cells a sweep, and the limit is {MAX_CELLS:g}", "certify"
             )
         raise LimitError(f"is too small for this look-ahead; about {2 * error:.1g} can be met", "tol")
+    if cells > _COLD_CELLS:  # from just above a good guess, one sweep can close the bracket
+        guess += 0.55 * min(exact(guess), 1e-4 * guess)
     return _certified(alpha, beta, gamma, horizon, guess, exact)
 
 
@@ -63,7 +65,7 @@ def rough_bonus(alpha: float, beta: float, ahead: float) -> float:
     jumps = 0.3 * miss * math.log1p(alpha * pulls) / (n + 1.0)
     linear = max(variance * ahead, 1e-300)
     bonus = linear / (1.0 + linear / max(diffusion + jumps, 1e-300))
-    return bonus / (1.0 + bonus / miss)
+    return -miss * math.expm1(-bonus / miss)
 
 
 def _plan(

@@ -10,7 +10,8 @@ from gittins.solvers.refine import refine
 from gittins.solvers.schedule import depths
 from gittins.solvers.solution import Solution
 
-_LADDER = (16, 64, 128, 256, 1024)
+_LADDER = (16, 64, 128, 256, 1024, 4096)
+_SHORT = 200  # past this look-ahead the last rung would take too long
 _KNOWN = 1e12
 
 
@@ -37,7 +38,8 @@ def solve(kappa: float, a: float, gamma: float, horizon: float, tolerance: Toler
         return surplus
 
     guess = math.sqrt(math.log1p(look_ahead(gamma, horizon) / (2.0 * kappa + 2.0)) / kappa)
-    bonus, error = refine(sweep_at, _LADDER, 1.5, 0.005 if a == _KNOWN else 0.02, guess, math.inf, tolerance)
+    ladder = _LADDER if look_ahead(gamma, horizon) <= _SHORT else _LADDER[:-1]
+    bonus, error = refine(sweep_at, ladder, 1.5, 0.005 if a == _KNOWN else 0.02, guess, math.inf, tolerance)
     if error > tolerance(bonus - error):
         raise LimitError(f"is too small here; about {2 * error / bonus:.1g} of the bonus can be met", "tol")
     return Solution(0.0, bonus, bonus - error, bonus + error, certified=False)

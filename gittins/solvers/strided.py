@@ -13,7 +13,7 @@ import numpy as np
 from numba import uint64
 
 from gittins.arrays import Floats
-from gittins.jit import inlined, kernel
+from gittins.jit import LANES, inlined, kernel
 from gittins.solvers.schedule import annuity
 
 _SIGMAS = 6.0  # the band's half-width
@@ -73,7 +73,7 @@ def sweep(
     variance = rate * (1.0 - rate)
     origin, spacing = _grid(depth, rate)
     size = int(4.0 * _SIGMAS * math.sqrt(np.max(depth / spacing**2) * variance)) + 64
-    w, time, w1, time1 = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    w, time, w1, time1 = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
     base, low, high = 0, 1, 0  # w holds the nodes low..high, and its first cell is node `base`
     stride = discount = reward = 0.0
     log_gamma, rest = math.log(gamma), annuity(gamma, horizon - depth[-1])
@@ -97,6 +97,7 @@ def sweep(
         elif low <= high:
             bottom = min(max(bottom, low - 1), top)
         count = top + 1 - bottom
+        padded = (count + LANES - 1) & -LANES  # whole vectors; the extra cells are never read
 
         # Gather what the stencils read. Outside the later row's band, the arm never learns more.
         start = bottom if h == 1.0 else bottom - 2
@@ -121,7 +122,7 @@ def sweep(
             c1 = k * share
             c2, c3 = (k - 1.0) / (2.0 * (total + 1.0)), (k - 2.0) / (3.0 * (total + 2.0))
             c4 = (k - 3.0) / (4.0 * (total + 3.0))
-            for i in range(count):
+            for i in range(padded):
                 j, events = uint64(i), a + (x0 + i)
                 b1 = c1 * events
                 b2 = b1 * c2 * (events + 1.0)
@@ -138,7 +139,7 @@ def sweep(
             c4 = scale * (total * (total - 1.0 + 6.0 * k) + 6.0 * k * k)
             c5 = scale * 3.0 * (total * total * (k - 2.0) + k * total * (k - 6.0) - 6.0 * k * k)
             m0, m_step, pace = (a + x0) * share, h * share, k / h
-            for i in range(count):
+            for i in range(padded):
                 j, m = uint64(i), m0 + i * m_step
                 v, d = m * (1.0 - m), pace * (m - rate)
                 u2, u3 = c2 * v, c3 * v * (1.0 - 2.0 * m)

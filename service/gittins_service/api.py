@@ -75,8 +75,10 @@ class Api(FastAPI):
         if hints.keys() - {"return"}:
             statuses.add(422)
         responses: Any = {code: {"model": Failure, "description": _MEANINGS[code]} for code in sorted(statuses)}
-        security: Any = {"security": [{"key": []}]} if role and not self._guard.keyless else None
-        self.add_api_route(path, handler, methods=[method], responses=responses, openapi_extra=security, **options)
+        extra: dict[str, Any] = {"security": [{"key": []}]} if role and not self._guard.keyless else {}
+        if body and not hints["body"].__required_keys__:
+            extra["requestBody"] = {"required": False}
+        self.add_api_route(path, handler, methods=[method], responses=responses, openapi_extra=extra, **options)
         methods = (
             self._patterns.setdefault(compile_path(path)[0], {}) if "{" in path else self._fixed.setdefault(path, {})
         )

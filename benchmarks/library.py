@@ -1,0 +1,47 @@
+"""Lookups, choices and readers, called from Python."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import gittins
+from timing import Figures, ads, seconds
+
+
+def run() -> Figures:
+    rng = np.random.default_rng(0)
+    yield "index from a lattice", seconds(lambda: gittins.index(12, 90, gamma=0.99)) * 1e6, "us"
+    yield "index from a surface", seconds(lambda: gittins.index(47, 12_198, horizon=1e6)) * 1e6, "us"
+    yield "normal.index", seconds(lambda: gittins.normal.index(0.5, 470, 2, gamma=0.9999)) * 1e6, "us"
+    for size in (10**4, 10**6, 10**7):
+        wins, losses = rng.integers(1, 200, (2, size)).astype(float)
+        n, rate = 10 ** rng.uniform(3, 9, size), 10 ** rng.uniform(-3, -1.3, size)
+        for what, call in (
+            ("lattice", partial(gittins.index, wins, losses, 0.99)),
+            ("surface", partial(gittins.index, n * rate, n * (1 - rate), 0.999999)),
+            ("Gaussian surface", partial(gittins.normal.index, rate, n, 1, 0.9999)),
+        ):
+            yield f"{size:,} states from a {what}", seconds(call) / size * 1e9, "ns a state"
+
+    for count in (10, 100, 10_000):
+        arms = ads(count)
+        yield f"choose, {count:,} arms at ad scale", seconds(partial(gittins.choose, arms, horizon=1e6)) * 1e6, "us"
+        yield "  with the default look-ahead", seconds(partial(gittins.choose, arms)) * 1e6, "us"
+        for batch in (10**6, 10**9):
+            yield f"  allocate {batch:.0e} impressions", seconds(partial(gittins.allocate, arms, batch)) * 1e3, "ms"
+        yield "  fit_prior", seconds(partial(gittins.fit_prior, arms)) * 1e3, "ms"
+    arms = ads(10)
+    yield (
+        "Thompson sampling in NumPy, 10 arms",
+        seconds(lambda: rng.beta([a.clicks + 1 for a in arms], [a.impressions - a.clicks + 1 for a in arms]).argmax())
+        * 1e6,
+        "us",
+    )
+
+    with tempfile.TemporaryDirectory() as folder:
+        for rows in (10**5, 10**6):
+            log = Path(folder, "log.csv")
+            log.write_text("time,ad,click\n" + "".join(f"{i},ad {i % 80},{int(i % 97 == 0)}\n" for i in range(rows)))
+            yield f"read_report, a log of {rows:,} rows", seconds(partial(gittins.read_report, log)), "s"
