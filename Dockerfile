@@ -13,7 +13,7 @@ RUN pip install --no-cache-dir --no-deps /source \
 USER 10001
 WORKDIR /data
 # Compile the kernels into the user's cache. A host with another kind of processor compiles them again at start.
-RUN python -c "from gittins.lookup import default_tables; from gittins_service.warm import warm_up; warm_up(default_tables())"
+RUN python -m gittins_service.warm
 
 # On this address the service refuses to start without GITTINS_API_KEY.
 ENV GITTINS_HOST=0.0.0.0 GITTINS_PORT=8000 GITTINS_STATE=/data/campaigns.db

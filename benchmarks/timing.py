@@ -46,11 +46,13 @@ def load(url: str, paths: list[str], body: Any, connections: int = 64, duration:
     script = f"""
         local paths, body, n = {{{",".join(map(json.dumps, paths))}}}, [==[{json.dumps(body)}]==], 0
         local fresh, run = body:find("@ID@"), os.time()
-        function request()
+        local function make()
           n = n + 1
           local sent = fresh and body:gsub("@ID@", run .. "-" .. n) or body
           return wrk.format("POST", paths[n * 7919 % #paths + 1], {{["Content-Type"] = "application/json"}}, sent)
         end
+        function init() same = #paths == 1 and not fresh and make() end
+        function request() return same or make() end
         function done(summary, latency)
           local e = summary.errors
           local failed = e.connect + e.read + e.write + e.status + e.timeout

@@ -72,7 +72,7 @@ def check_shape(value: Any, field: str = "a") -> float:
     return checks.positive(value, field, 0.51, 1e15)
 
 
-@dataclass(slots=True, init=False, repr=False)
+@dataclass(init=False, repr=False)
 class Arm:
     """An ad. Its score is `value`, the pay per click or per unit of reward, times its index.
 
@@ -81,17 +81,17 @@ class Arm:
     """
 
     id: str
-    clicks: int | None
-    impressions: int | None
-    alpha: float | None
-    beta: float | None
-    value: float
-    mean: float | None
-    n: float | None
-    sigma: float | None
-    kappa: float | None
-    a: float | None
-    b: float | None
+    clicks: int | None = None
+    impressions: int | None = None
+    alpha: float | None = None
+    beta: float | None = None
+    value: float = 1.0
+    mean: float | None = None
+    n: float | None = None
+    sigma: float | None = None
+    kappa: float | None = None
+    a: float | None = None
+    b: float | None = None
 
     def __init__(
         self,
@@ -110,40 +110,39 @@ class Arm:
         b: float | None = None,
     ) -> None:
         self.id = check_id(id)
-        self.value = checks.number(value, "value", 0.0, 1e30)
         counted = clicks is not None or impressions is not None
         if not (mean is n is sigma is kappa is a is b is None):
             if counted or alpha is not None or beta is not None:
                 raise InputError("an arm has clicks or Gaussian rewards, not both", "mean")
-            mean = check_mean(mean)
+            self.mean = check_mean(mean)
             if kappa is a is b is None:
-                n, sigma = check_kappa(n, "n"), 1.0 if sigma is None else checks.positive(sigma, "sigma")
+                self.n, self.sigma = check_kappa(n, "n"), 1.0 if sigma is None else checks.positive(sigma, "sigma")
             elif n is sigma is None:
-                kappa, a, b = check_kappa(kappa), check_shape(a), checks.positive(b, "b")
+                self.kappa, self.a, self.b = check_kappa(kappa), check_shape(a), checks.positive(b, "b")
             else:
                 raise InputError("give n and sigma, or kappa, a and b, but not both", "kappa")
         elif alpha is None and beta is None:
-            clicks = checks.whole(clicks, "clicks") if counted else 0
-            impressions = checks.whole(impressions, "impressions") if counted else 0
+            self.clicks = clicks = checks.whole(clicks, "clicks") if counted else 0
+            self.impressions = impressions = checks.whole(impressions, "impressions") if counted else 0
             if clicks > impressions:
                 raise InputError(f"must not exceed impressions ({clicks} > {impressions})", "clicks")
         elif counted:
             raise InputError("give clicks and impressions, or alpha and beta, but not both", "alpha")
         else:
-            alpha, beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
-        self.clicks, self.impressions, self.alpha, self.beta = clicks, impressions, alpha, beta
-        self.mean, self.n, self.sigma = mean, n, sigma
-        self.kappa, self.a, self.b = kappa, a, b
+            self.alpha, self.beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
+        self.value = (
+            value if type(value) is float and 0.0 <= value <= 1e30 else checks.number(value, "value", 0.0, 1e30)
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that are set, as the HTTP interface takes them."""
-        return {name: value for name in self.__slots__ if (value := getattr(self, name)) is not None}
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     def __repr__(self) -> str:
         return f"Arm({', '.join(f'{name}={value!r}' for name, value in self.as_dict().items())})"
 
 
-@dataclass(slots=True)
+@dataclass  # without slots, which orjson writes at half the speed
 class Ranked:
     """An arm's evidence: score = value × index, index = mean + bonus, and the bonus is within `error`."""
 
@@ -155,7 +154,7 @@ class Ranked:
     error: float
 
 
-@dataclass(slots=True)
+@dataclass
 class Choice:
     """The arm to show, and all the arms, best first."""
 

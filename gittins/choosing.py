@@ -17,6 +17,7 @@ from gittins.query import ANY, DEFAULT, check_discount
 from gittins.states import BERNOULLI, GAUSSIAN, States
 
 MAX_COUNT = 10**12
+_MIXED = "must all have clicks, or all have Gaussian rewards"
 _SCORE = attrgetter("score")
 
 
@@ -123,28 +124,24 @@ def check_arms(arms: Any) -> list[Arm]:
 
 def arm_states(arms: list[Any], prior: tuple[float, float]) -> tuple[States, float]:
     """The arms' posteriors, and their evidence in all."""
-    numbers: list[float] = []
-    gaussian = arms[0].mean is not None
+    if arms[0].mean is not None:
+        return _gaussian_states(arms)
     prior_alpha, prior_beta = prior
-    seen = 0.0
-    for arm in arms:
-        if (arm.mean is not None) != gaussian:
-            raise InputError("must all have clicks, or all have Gaussian rewards", "arms")
-        if gaussian:
-            known = arm.n is not None
-            first, second = (arm.n, math.inf) if known else (arm.kappa, arm.a)
-            numbers += first, second, arm.mean, arm.sigma if known else math.sqrt(arm.b / arm.a)
-            seen += first
-            continue
-        first, second = arm.alpha, arm.beta
-        if first is None:
-            first, second = prior_alpha + arm.clicks, prior_beta + (arm.impressions - arm.clicks)
-        numbers += first, second, first / (first + second)
-        seen += first + second
-    columns = np.array(numbers).reshape(len(arms), -1).T.copy()
-    if gaussian:
-        return States(GAUSSIAN, *columns), seen
-    return States(BERNOULLI, columns[0], columns[1], columns[2]), seen
+    try:
+        alpha = [arm.alpha or prior_alpha + arm.clicks for arm in arms]
+    except TypeError:
+        raise InputError(_MIXED, "arms") from None
+    beta = [arm.beta or prior_beta + (arm.impressions - arm.clicks) for arm in arms]
+    first, second = np.array(alpha), np.array(beta)
+    return States(BERNOULLI, first, second, first / (first + second)), sum(alpha) + sum(beta)
+
+
+def _gaussian_states(arms: list[Any]) -> tuple[States, float]:
+    if any(arm.mean is None for arm in arms):
+        raise InputError(_MIXED, "arms")
+    rows = [(arm.n or arm.kappa, arm.a or math.inf, arm.mean, arm.sigma or math.sqrt(arm.b / arm.a)) for arm in arms]
+    columns = np.array(rows).T.copy()
+    return States(GAUSSIAN, *columns), float(columns[0].sum())
 
 
 def _pooled_prior(arms: list[Arm]) -> tuple[float, float]:

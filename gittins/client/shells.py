@@ -6,7 +6,7 @@ import functools
 import threading
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import closing
+from contextlib import aclosing, closing
 from typing import Any, Concatenate, ParamSpec, Self
 
 import httpx
@@ -14,12 +14,14 @@ import httpx
 from gittins import checks
 from gittins.arms import check_campaign_name, check_reward
 from gittins.client import calls, campaign_calls, delivery, standby
+from gittins.client.lines import Lines
 from gittins.client.outbox import ClickTally, Outbox
 from gittins.client.protocol import Plan, Result, Session
 from gittins.errors import InputError
 
 Arguments = ParamSpec("Arguments")
 _FLUSH_SECONDS = 0.2
+_MOST_CONNECTIONS = 100
 
 
 class _Shell:
@@ -88,7 +90,7 @@ class Client(_Shell):
         self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, *, timeout: float = 30.0, retries: int = 3
     ) -> None:
         super().__init__(url, api_key, timeout, retries)
-        self._http = httpx.Client()
+        self._lines = Lines(httpx.HTTPTransport, self._session.url)
         self._flushing, self._started, self._stop = threading.Lock(), threading.Lock(), threading.Event()
 
     index = _blocking(calls.index)
@@ -126,7 +128,7 @@ class Client(_Shell):
         """httpx times each read alone, so a reply that trickles is cut off here."""
         deadline, chunks = time.monotonic() + request.extensions["timeout"]["read"], []
         try:
-            with closing(self._http.send(request, stream=True)) as response:
+            with self._lines.one() as line, closing(line.handle_request(request)) as response:
                 for chunk in response.iter_raw():
                     if time.monotonic() > deadline:
                         return httpx.ReadTimeout("the deadline passed")
@@ -158,7 +160,8 @@ class Client(_Shell):
             with self._flushing:
                 self._run(delivery.flush(self._session, None))
                 self._drop_rest()
-            self._http.close()
+            for line in self._lines.all:
+                line.close()
 
     def __enter__(self) -> Self:
         return self
@@ -174,7 +177,8 @@ class AsyncClient(_Shell):
         self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, *, timeout: float = 30.0, retries: int = 3
     ) -> None:
         super().__init__(url, api_key, timeout, retries)
-        self._http = httpx.AsyncClient()
+        self._lines = Lines(httpx.AsyncHTTPTransport, self._session.url)
+        self._room = asyncio.Semaphore(_MOST_CONNECTIONS)
         self._flushing = asyncio.Lock()
         self._flusher: asyncio.Task[None] | None = None
 
@@ -208,9 +212,11 @@ class AsyncClient(_Shell):
 
     async def _send(self, request: httpx.Request) -> httpx.Response | httpx.RequestError:
         try:
-            async with asyncio.timeout(request.extensions.pop("timeout")["read"]):
-                request.extensions["timeout"] = {}
-                return await self._http.send(request)
+            async with asyncio.timeout(request.extensions.pop("timeout")["read"]), self._room:
+                with self._lines.one() as line:
+                    async with aclosing(await line.handle_async_request(request)) as response:
+                        await response.aread()
+                        return response
         except TimeoutError:
             return httpx.ReadTimeout("the deadline passed")
         except httpx.RequestError as error:
@@ -239,7 +245,8 @@ class AsyncClient(_Shell):
                     self._flusher.cancel()
                 await self._run(delivery.flush(self._session, None))
                 self._drop_rest()
-            await self._http.aclose()
+            for line in self._lines.all:
+                await line.aclose()
 
     async def __aenter__(self) -> Self:
         return self

@@ -44,6 +44,7 @@ def create_app(settings: Settings | None = None, shelf: Shelf | None = None) -> 
                 writers.append(Writer(Store(Database(settings.state))))
                 stack.push_async_callback(writers[0].close)
             gc.freeze()  # or each full collection would walk all that numba and FastAPI have loaded
+            gc.set_threshold(50_000)  # requests leave no cycles, and collections of many campaigns are slow
             yield
 
     api = Api(Guard(settings), title="gittins-index", version=__version__, lifespan=lifespan)

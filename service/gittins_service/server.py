@@ -16,7 +16,8 @@ from gittins_service import logs
 from gittins_service.app import create_app
 from gittins_service.settings import Settings
 from gittins_service.shelf import Shelf
-from gittins_service.warm import warm_up
+from gittins_service.warm import fill_cache
+from gittins_service.wire import OneWriteProtocol
 
 _DRAIN_SECONDS = 30
 
@@ -33,16 +34,16 @@ def serve(settings: Settings) -> None:
         "access_log": False,
         "proxy_headers": False,
         "server_header": False,
+        "http": OneWriteProtocol,
         "ws": "none",
         "lifespan": "on",
         "timeout_keep_alive": 75,  # longer than a load balancer's, so that it never writes to a closing socket
         "timeout_graceful_shutdown": _DRAIN_SECONDS,
     }
-    logs.log.info("starting; the first start after an install compiles for up to a minute")
+    fill_cache(shelf.tables)
     if settings.workers == 1:
         uvicorn.run(create_app(settings, shelf), **options)
         return
-    warm_up(shelf.tables)  # once, into the cache that the workers then read
     del shelf
     with tempfile.TemporaryDirectory(prefix="gittins-metrics-") as folder:
         os.environ.update(settings.as_environment(), PROMETHEUS_MULTIPROC_DIR=folder)

@@ -1,8 +1,11 @@
 """Calls every kernel that a request can reach, so that nothing compiles once the service is ready."""
 
 import math
+import subprocess
+import sys
 
 import numpy as np
+from numba.core import event
 
 from gittins import markov
 from gittins.arms import Arm
@@ -12,15 +15,47 @@ from gittins.campaigns.events import Click, Decide, Void
 from gittins.campaigns.marks import Marks
 from gittins.campaigns.settings import ArmSettings, Settings
 from gittins.choosing import Batch, Contest
-from gittins.lookup import Tables
+from gittins.lookup import Tables, default_tables
 from gittins.query import DEFAULT
 from gittins.solvers import bernoulli, gaussian
+from gittins_service.logs import log
+
+
+class _NotCachedError(Exception):
+    pass
+
+
+class _StopCompiling(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        raise _NotCachedError
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def fill_cache(tables: Tables) -> None:
+    """Compile what the cache lacks in other processes, side by side. A compiler never gives its memory back."""
+    try:
+        with event.install_listener("numba:compile", _StopCompiling()):
+            warm_up(tables)
+    except _NotCachedError:
+        log.info("compiling, which happens once after an install and takes about half a minute")
+        for child in [subprocess.Popen([sys.executable, "-P", "-m", __name__, part]) for part in _PARTS]:
+            child.wait()
 
 
 def warm_up(tables: Tables) -> None:
+    for part in _PARTS.values():
+        part(tables)
+
+
+def _solvers(_: Tables) -> None:
     bernoulli.solve(1.0, 1.0, 0.999, math.inf, DEFAULT)
     gaussian.solve(1.0, math.inf, 0.5, math.inf, DEFAULT)
     markov.indices(np.eye(2), [0.0, 1.0], 0.5)
+
+
+def _decisions(tables: Tables) -> None:
     Contest(tables, [Arm("a")], None, None, None, None)
     batch = Batch(tables, [Arm("a")], 1, None, None, None, None)
     batch.answers.solved()
@@ -31,3 +66,10 @@ def warm_up(tables: Tables) -> None:
     Click(made).apply(campaign, marks, 0.0)
     Void(made).apply(campaign, marks, 0.0)
     status.describe(campaign, tables.book, None)
+
+
+_PARTS = {"solvers": _solvers, "decisions": _decisions}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or _PARTS:
+        _PARTS[name](default_tables())

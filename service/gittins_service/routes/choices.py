@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Required
 
-from pydantic import with_config
+from pydantic import SkipValidation, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from gittins.arms import MAX_ARMS, Arm, Choice
@@ -35,7 +35,7 @@ class ArmBody(TypedDict, total=False):
 
 @with_config(STRICT)
 class ChooseBody(TypedDict, total=False):
-    arms: Required[Annotated[list[ArmBody], fields.at_most(MAX_ARMS)]]
+    arms: Required[Annotated[list[SkipValidation[ArmBody]], fields.at_most(MAX_ARMS)]]
     gamma: fields.Gamma
     horizon: fields.Horizon
     prior: fields.Prior
@@ -47,17 +47,30 @@ class AllocateBody(ChooseBody):
     count: Annotated[Any, fields.described("integer", "Impressions to split", minimum=0, maximum=MAX_COUNT)]
 
 
+class _CheckedArms(TypedDict):
+    arms: list[ArmBody]
+
+
+def _arms(body: ChooseBody) -> list[Arm]:
+    """`Arm` itself refuses a wrong shape, so pydantic is needed only to say what is wrong."""
+    try:
+        return fields.each(Arm, body["arms"], "arms")
+    except TypeError:
+        TypeAdapter(_CheckedArms).validate_python({"arms": body["arms"]})
+        raise
+
+
 def add_routes(api: Api, shelf: Shelf, pool: SolvePool) -> None:
     async def choose(body: ChooseBody) -> Choice:
         """Which arm to show. Given neither `gamma` nor `horizon`, the look-ahead grows with the evidence."""
-        arms, get = fields.each(Arm, body["arms"], "arms"), body.get
+        arms, get = _arms(body), body.get
         contest = Contest(shelf.tables, arms, get("gamma"), get("horizon"), get("prior"), get("seed"))
         await pool.complete(contest.answers)
         return contest.choice()
 
     async def allocate(body: AllocateBody) -> Allocation:
         """Split `count` impressions among the arms before any feedback."""
-        arms, get = fields.each(Arm, body["arms"], "arms"), body.get
+        arms, get = _arms(body), body.get
         batch = Batch(shelf.tables, arms, body["count"], get("gamma"), get("horizon"), get("prior"), get("seed"))
         await pool.complete(batch.answers)
         return Allocation(batch.allocation())
