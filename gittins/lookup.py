@@ -13,7 +13,7 @@ import numpy as np
 from gittins.arrays import Floats, broadcast
 from gittins.errors import TableError
 from gittins.jit import CORES
-from gittins.query import Tolerance, check_discount, check_tol
+from gittins.query import ANY, DEFAULT, Tolerance, check_discount, check_tol
 from gittins.results import Indices
 from gittins.solvers import dispatch
 from gittins.solvers.solution import Solution
@@ -64,7 +64,7 @@ class Answers:
 
     def __init__(self, tables: Tables, states: States, gamma: Floats, horizon: Floats, tolerance: Tolerance):
         family, first, second, _, scale = self.states = states
-        if scale is not None and len(scale):
+        if scale is not None and len(scale) and tolerance != ANY:
             tolerance = Tolerance(tolerance.absolute / float(scale.max()), tolerance.relative)
         self.gamma, self.horizon, self.tolerance = gamma, horizon, tolerance
         self._out = np.empty((3, len(first)))
@@ -74,10 +74,11 @@ class Answers:
         """What is left to solve, each query once, with the states that wait for it; `most` stops early."""
         states, found = self.states, dict[Query, list[int]]()
         places = np.flatnonzero(self._out[2] == book.MISSING)
+        tolerance = DEFAULT if self.tolerance == ANY else self.tolerance
         columns = (states.first, states.second, self.gamma, self.horizon)
         rows = zip(*(column.take(places, mode="clip").tolist() for column in columns), strict=True)
         for place, (first, second, gamma, horizon) in zip(places.tolist(), rows, strict=True):
-            query = Query(states.family, first, second, gamma, horizon, self.tolerance)
+            query = Query(states.family, first, second, gamma, horizon, tolerance)
             found.setdefault(query, []).append(place)
             if len(found) == most:
                 break

@@ -30,6 +30,7 @@ class Rule(NamedTuple):
     prior_alpha: float = 0.0  # 0 to learn the prior from the arms
     prior_beta: float = 0.0
     sigma: float = 0.0  # of numeric rewards; 0 to learn it
+    forgets: float = 0.0  # 1 where a half-life fades the evidence
     budget_share: float = 1.0  # the look-ahead is this share of the impressions left, over √arms
     open_share: float = _OPEN_SHARE  # without a budget, it is this share of the impressions so far,
     open_clicks: float = 80.0  # plus the impressions that bring so many clicks
@@ -86,11 +87,11 @@ def learnt_prior(arms: Floats, rule: Rule) -> tuple[float, float]:
 @brief
 def outlook(tables: Floats, arms: Floats, rule: Rule, left: float, playing: int) -> Outlook:
     """For `playing` arms with `left` impressions to go, which is 0 or less where there is no budget."""
-    if left > 0.0:
-        look_ahead = 1.0 + rule.budget_share * left / math.sqrt(playing)
-    else:
-        per_click = (arms[EXPOSURE].sum() + 2.0) / (arms[CLICKS].sum() + 1.0)
-        look_ahead = open_look_ahead(arms[SERVED].sum(), rule.open_share) + rule.open_clicks * per_click
+    per_click = (arms[EXPOSURE].sum() + 2.0) / (arms[CLICKS].sum() + 1.0)
+    look_ahead = open_look_ahead(arms[SERVED].sum(), rule.open_share) + rule.open_clicks * per_click
+    if left > 0.0:  # what is learnt serves the rest of the budget, unless it is forgotten first
+        budgeted = 1.0 + rule.budget_share * left / math.sqrt(playing)
+        look_ahead = min(look_ahead, budgeted) if rule.forgets else budgeted
     look_ahead = min(look_ahead, _MAX_LOOK_AHEAD)
     page = book.page(tables, GAUSSIAN if rule.numeric else BERNOULLI, 1.0 - 1.0 / look_ahead, math.inf)
     if rule.numeric:

@@ -27,7 +27,7 @@ class Tolerance(NamedTuple):
 
 
 DEFAULT = Tolerance(math.inf, PROMISE)
-ANY = Tolerance(math.inf, math.inf)  # for decisions alone, where a table's best estimate will do
+ANY = Tolerance(1e200, math.inf)  # for decisions alone, where a table's best estimate will do
 
 
 def check_tol(tol: Any) -> Tolerance:

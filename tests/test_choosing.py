@@ -45,15 +45,16 @@ def test_ten_thousand_arms():
     assert sum(gittins.allocate(arms, 10**7).values()) == 10**7
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_allocate_agrees_with_handing_out_one_at_a_time(seed):
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("discount", [{"horizon": 1e6}, {"gamma": 0.998, "horizon": 300}])
+def test_allocate_agrees_with_handing_out_one_at_a_time(seed, discount):
     rng = np.random.default_rng(seed)
     n, mean, value = 10 ** rng.uniform(2, 3, 4), rng.uniform(0.01, 0.013, 4), rng.uniform(0.9, 1.1, 4)
     given = np.zeros(4)
     for _ in range(2_000):
-        given[np.argmax(value * gittins.index(mean * (n + given), (1 - mean) * (n + given), horizon=1e6))] += 1
+        given[np.argmax(value * gittins.index(mean * (n + given), (1 - mean) * (n + given), **discount))] += 1
     arms = [Arm(str(i), alpha=mean[i] * n[i], beta=(1 - mean[i]) * n[i], value=value[i]) for i in range(4)]
-    found = list(gittins.allocate(arms, 2_000, horizon=1e6).values())
+    found = list(gittins.allocate(arms, 2_000, **discount).values())
     assert sum(found) == 2_000
     assert abs(found - given).max() <= 3
 

@@ -79,6 +79,7 @@ def test_errors_are_typed(client):
     for wrong in (
         lambda: client.choose([Arm("a")], horizon=math.nan),
         lambda: client.index([1, math.inf], [1, 1], 0.9),
+        lambda: client.add_counts("c", "b", [{"id": "a", "impressions": 9, "clicks": math.nan}]),
         lambda: client.get_campaign("../tables"),
         lambda: client.send_clicks("c", "one id"),
         lambda: Client("127.0.0.1:8000"),

@@ -38,7 +38,8 @@ class Campaign:
         self.places_by_id = {arm: place for place, arm in enumerate(self.ids)}
         self.values, self.playing = np.array(values, float), np.flatnonzero(~np.array(paused))
         prior_alpha, prior_beta = self.settings.prior or (0.0, 0.0)
-        self.rule = Rule(float(self.settings.numeric), prior_alpha, prior_beta, self.settings.sigma or 0.0)
+        sigma, forgets = self.settings.sigma or 0.0, float(self.settings.half_life_seconds is not None)
+        self.rule = Rule(float(self.settings.numeric), prior_alpha, prior_beta, sigma, forgets)
 
         self.state, arms_start = state, _HEADER + evidence.TIMING
         self.timing, columns = state[_HEADER:arms_start], state[arms_start:].reshape(_PER_ARM, len(self.ids))

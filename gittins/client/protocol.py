@@ -4,6 +4,7 @@ A call is a *plan*: a generator that yields a request to send or seconds to wait
 call may be retried, because those that count something carry an id that makes them count once.
 """
 
+import json
 import random
 import time
 from collections.abc import Generator
@@ -55,15 +56,18 @@ def _plain(value: Any) -> Any:
 
 
 def _encoded(body: dict[str, Any]) -> bytes:
-    """JSON has no NaN or infinity, and would turn them into null, which means "not given"."""
+    """orjson turns NaN and infinity into null, which means "not given"."""
     given = {name: value for name, value in body.items() if value is not None}
-    for name, value in given.items():
-        if isinstance(value, float) and value - value != 0:
-            raise InputError(f"must be finite, not {value}", name)
     try:
-        return orjson.dumps(given, _plain)
+        content = orjson.dumps(given, _plain)
     except orjson.JSONEncodeError as error:
         raise InputError(f"cannot be sent as JSON: {error}", "body") from None
+    for name, value in given.items() if b"null" in content else ():
+        try:
+            json.dumps(value, allow_nan=False, default=_plain)
+        except ValueError:
+            raise InputError("must hold no NaN or infinity", name) from None
+    return content
 
 
 def call(

@@ -16,7 +16,6 @@ from gittins.tables import book
 
 def default(rule: policy.Rule, budget_known: bool, view: View) -> Floats:
     scores = np.empty(view.impressions.shape)
-    rule = rule._replace(numeric=float(view.sigma is not None))
     _default_scores(default_tables().book, view.evidence, view.values, rule, float(view.left * budget_known), scores)
     return scores
 

@@ -21,7 +21,7 @@ def draw(outcomes: dict[str, Outcome], lost: str, path: Path) -> None:
         top = 1.1 * max(best, *(outcome.curve[-1] for outcome in near))
         curves.set(xlabel="impressions", ylabel=lost, ylim=(0, top), title=f"Mean {lost}")
         curves.xaxis.set_major_formatter(EngFormatter(sep=""))
-        curves.legend(fontsize="small")
+        curves.legend(fontsize="small", loc="lower right")
 
         drawn = boxes.boxplot(
             [outcome.lost for outcome in outcomes.values()],

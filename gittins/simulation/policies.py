@@ -17,9 +17,8 @@ from gittins.simulation.view import View
 # Scores with a row for each run and a column for each arm. The highest is played, and ties break at random.
 Policy = Callable[[View], Floats]
 
+_DEFAULTS = {"default": True, "default-no-budget": False}  # whether the budget is known
 _PLAIN: dict[str, Policy] = {
-    "default": partial(indexed.default, Rule(), True),
-    "default-no-budget": partial(indexed.default, Rule(), False),
     "gittins-finite": indexed.finite,
     "gittins-variable": indexed.variable,
     "thompson": heuristics.thompson,
@@ -40,6 +39,9 @@ _WITH_PARAMETER: dict[str, tuple[Callable[[float, View], Floats], float]] = {
 
 
 def named(name: str, scenario: Scenario) -> Policy:
+    if name in _DEFAULTS:
+        rule = Rule(numeric=float(scenario.sigma is not None), forgets=float(scenario.half_life < math.inf))
+        return partial(indexed.default, rule, _DEFAULTS[name])
     if name in _PLAIN:
         return _PLAIN[name]
     if name == "optimal":
@@ -49,7 +51,7 @@ def named(name: str, scenario: Scenario) -> Policy:
         return Optimum(prior, prior, scenario.values, scenario.impressions, 1.0)
     kind, _, text = str(name).partition(":")
     if kind not in _WITH_PARAMETER:
-        known = [*_PLAIN, "optimal", *(f"{each}:X" for each in _WITH_PARAMETER)]
+        known = [*_DEFAULTS, *_PLAIN, "optimal", *(f"{each}:X" for each in _WITH_PARAMETER)]
         raise InputError(f"{name!r} is not one of {', '.join(known)}", "policies")
     policy, most = _WITH_PARAMETER[kind]
     try:

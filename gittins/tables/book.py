@@ -31,6 +31,7 @@ _RARE = 1 + SURFACE_NAMES.index("bernoulli-finite-rare") * _SURFACE_HEADER
 _FINITE = 1 + SURFACE_NAMES.index("bernoulli-finite") * _SURFACE_HEADER
 _HORIZON, _GAMMA, _ALPHA, _BETA, _ROWS, _START, _ERROR, _RELATIVE, _TRIANGLE_HEADER = range(9)
 _SLACK = 1e-6  # of a cell, so that an axis's own ends lie inside it
+_ROUGH = 1e100  # the relative error where y is known to run nearly straight: good for a decision, not for a number
 
 # What a γ and a horizon select: a run of triangles, a surface (0 for none), and log(look-ahead − 1).
 Page = tuple[int, int, int, float]
@@ -107,12 +108,14 @@ def _from_triangle(book: Floats, header: int, alpha: float, beta: float) -> floa
 
 @inlined
 def _cell(place: float, cells: float) -> tuple[int, tuple[float, float, float, float]]:
-    """The cell nearest to a place on an axis, and the weights of its four B-splines."""
-    place = min(max(place, 0.0), cells)
-    cell = int(min(place, cells - 1.0))
-    x = place - cell
+    """The cell nearest to a place on an axis, and the weights of its four B-splines. Past the ends they go straight."""
+    inside = min(max(place, 0.0), cells)
+    cell, past = int(min(inside, cells - 1.0)), max(place - inside, -500.0)
+    x = inside - cell
     square, cube, rest = x * x, x * x * x, 1.0 - x
-    first, second, last = rest * rest * rest / 6.0, 0.5 * cube - square + 2.0 / 3.0, cube / 6.0
+    first = rest * rest * (rest / 6.0 - 0.5 * past)
+    second = 0.5 * cube - square + 2.0 / 3.0 + past * (1.5 * square - 2.0 * x)
+    last = square * (x / 6.0 + 0.5 * past)
     return cell, (first, second, 1.0 - first - second - last, last)
 
 
@@ -120,7 +123,7 @@ def _cell(place: float, cells: float) -> tuple[int, tuple[float, float, float, f
 def _from_surface(
     book: Floats, family: int, surface: int, log_ahead: float, first: float, second: float
 ) -> tuple[float, float]:
-    """The bonus and its error. Past the surface's edge the error is infinite, and the bonus a rough guess."""
+    """The bonus and its error. Past the surface's edges the bonus is extrapolated, and its error vast."""
     if surface == 0 or _at(book, surface) == 0.0:
         return math.nan, math.inf
     along = second - 0.5 if family != BERNOULLI else second / first if surface == _RARE else second
@@ -143,11 +146,10 @@ def _from_surface(
     height = v0 * along_z[0] + v1 * along_z[1] + v2 * along_z[2] + v3 * along_z[3]
 
     error = _at(book, int(_at(book, surface + 1)) + (i * int(y_cells) + j) * int(z_cells) + k)
-    beyond = max(x - x_cells, y - y_cells, 0.0)
-    if min(x, y, z) < -_SLACK or max(beyond, z - z_cells) > _SLACK:
-        # So much evidence shrinks the bonus in proportion, and so does so short a look-ahead.
+    if min(x, y) < -_SLACK:
         error = math.inf
-        height += min(z, 0.0) / _at(book, surface + 10) - beyond / _at(book, surface + 4)
+    elif max(x - x_cells, y - y_cells, z - z_cells, -z) > _SLACK:
+        error = _ROUGH
     bonus = math.exp(height)
     if family == BERNOULLI:
         odds = math.expm1(min(bonus, 600.0)) if bonus > 1e-3 else bonus * (1.0 + bonus * (0.5 + bonus / 6.0))
