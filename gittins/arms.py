@@ -72,7 +72,7 @@ def check_shape(value: Any, field: str = "a") -> float:
     return checks.positive(value, field, 0.51, 1e15)
 
 
-@dataclass(init=False, repr=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Arm:
     """An ad. Its score is `value`, the pay per click or per unit of reward, times its index.
 
@@ -109,34 +109,34 @@ class Arm:
         a: float | None = None,
         b: float | None = None,
     ) -> None:
-        self.id = check_id(id)
+        fields = self.__dict__  # the quick way into a frozen class
+        fields["id"] = check_id(id)
         counted = clicks is not None or impressions is not None
         if not (mean is n is sigma is kappa is a is b is None):
             if counted or alpha is not None or beta is not None:
                 raise InputError("an arm has clicks or Gaussian rewards, not both", "mean")
-            self.mean = check_mean(mean)
+            fields["mean"] = check_mean(mean)
             if kappa is a is b is None:
-                self.n, self.sigma = check_kappa(n, "n"), 1.0 if sigma is None else checks.positive(sigma, "sigma")
+                fields.update(n=check_kappa(n, "n"), sigma=1.0 if sigma is None else checks.positive(sigma, "sigma"))
             elif n is sigma is None:
-                self.kappa, self.a, self.b = check_kappa(kappa), check_shape(a), checks.positive(b, "b")
+                fields.update(kappa=check_kappa(kappa), a=check_shape(a), b=checks.positive(b, "b"))
             else:
                 raise InputError("give n and sigma, or kappa, a and b, but not both", "kappa")
         elif alpha is None and beta is None:
-            self.clicks = clicks = checks.whole(clicks, "clicks") if counted else 0
-            self.impressions = impressions = checks.whole(impressions, "impressions") if counted else 0
+            fields["clicks"] = clicks = checks.whole(clicks, "clicks") if counted else 0
+            fields["impressions"] = impressions = checks.whole(impressions, "impressions") if counted else 0
             if clicks > impressions:
                 raise InputError(f"must not exceed impressions ({clicks} > {impressions})", "clicks")
         elif counted:
             raise InputError("give clicks and impressions, or alpha and beta, but not both", "alpha")
         else:
-            self.alpha, self.beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
-        self.value = (
-            value if type(value) is float and 0.0 <= value <= 1e30 else checks.number(value, "value", 0.0, 1e30)
-        )
+            fields.update(alpha=checks.positive(alpha, "alpha"), beta=checks.positive(beta, "beta"))
+        plain = type(value) is float and 0.0 <= value <= 1e30
+        fields["value"] = value if plain else checks.number(value, "value", 0.0, 1e30)
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that are set, as the HTTP interface takes them."""
-        return {name: value for name, value in vars(self).items() if value is not None}
+        return dict(vars(self))
 
     def __repr__(self) -> str:
         return f"Arm({', '.join(f'{name}={value!r}' for name, value in self.as_dict().items())})"

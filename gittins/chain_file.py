@@ -1,17 +1,15 @@
 """A Markov chain from CSV: a row for each state, with its chance of each next state and then its reward."""
 
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from gittins.arrays import Floats
-from gittins.errors import InputError
-from gittins.markov import SUM_TOLERANCE
+from gittins.errors import InputError, LimitError
+from gittins.markov import MAX_STATES, SUM_TOLERANCE
 from gittins.reports.cells import find_decimal, parse_number
 from gittins.reports.rows import read_rows
-
-Rows = list[tuple[int, list[str]]]
 
 
 def read_chain(path: Path, encoding: str | None, decimal: str | None) -> tuple[list[str], Floats, Floats]:
@@ -19,22 +17,43 @@ def read_chain(path: Path, encoding: str | None, decimal: str | None) -> tuple[l
 
     A header is known by its last cell, `reward`, and a column of names by the table's width.
     """
-    rows = [(number, [cell.strip() for cell in cells]) for number, cells in read_rows(path, encoding, _merit)]
-    width = max((i + 1 for _, cells in rows for i, cell in enumerate(cells) if cell), default=0)
-    header = rows.pop(0)[1][:width] if rows and _is_header(rows[0][1]) else None
-    named = width - len(rows) - 1
-    if not rows or named not in (0, 1):
+    header, firsts, sample, width = _survey(path, encoding)
+    states = len(firsts)
+    named = width - states - 1
+    if not states or named not in (0, 1):
         raise InputError(
-            f"{path} has {len(rows)} rows of {width} cells. Each row needs a chance for each row and then a "
+            f"{path} has {states} rows of {width} cells. Each row needs a chance for each row and then a "
             "reward; a header row must end in 'reward'"
         )
-    names = [cells[0] for _, cells in rows] if named else header[:-1] if header else list(map(str, range(len(rows))))
-    if header and header[named:-1] != names:
+    names = firsts if named else header[: width - 1] or list(map(str, range(states)))
+    if header and header[named : width - 1] != names:
         raise InputError(f"the columns of {path} must name the same states as its rows, in the same order")
 
-    decimal = decimal or find_decimal(chain.from_iterable(cells[named:][:50] for _, cells in rows[:50]))
-    table = np.array([_numbers(number, cells[named:width], len(rows), decimal) for number, cells in rows])
+    decimal = decimal or find_decimal(chain.from_iterable(cells[named:] for cells in sample))
+    table = np.empty((states, states + 1))
+    rows = ((number, cells) for number, cells in read_rows(path, encoding, _merit) if any(map(str.strip, cells)))
+    for state, (number, cells) in enumerate(islice(rows, bool(header), None)):
+        table[state] = _numbers(number, cells[named:width], states, decimal)
     return names, table[:, :-1], table[:, -1]
+
+
+def _survey(path: Path, encoding: str | None) -> tuple[list[str], list[str], list[list[str]], int]:
+    """The header, each other row's first cell, some more cells, and the width. Text takes too much room to keep."""
+    header: list[str] = []
+    firsts: list[str] = []
+    sample, width = [], 0
+    for _, cells in read_rows(path, encoding, _merit):
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if not (header or firsts) and _is_header(cells):
+            header = [cell.strip() for cell in cells]
+        elif cells:
+            firsts.append(cells[0].strip())
+            sample.append(cells[:5] + cells[5:][-5:])
+        width = max(width, len(cells))
+        if max(len(firsts), width - 2) > MAX_STATES:
+            raise LimitError(f"{path} has more than {MAX_STATES:,} states")
+    return header, firsts, sample, width
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -48,13 +67,13 @@ def _merit(cells: list[str]) -> int:
 
 
 def _numbers(row: int, cells: list[str], states: int, decimal: str | None) -> Floats:
-    if len(cells) <= states or not cells[-1]:
+    if len(cells) <= states or not cells[-1].strip():
         raise InputError(f"row {row}: it needs {states} chances and a reward")
     try:
         numbers = np.array(cells if decimal == "." else [""], float)  # the quick way, for plain numbers
     except ValueError:
         try:
-            numbers = np.array([_number(cell, decimal) for cell in cells])
+            numbers = np.array([_number(cell.strip(), decimal) for cell in cells])
         except InputError as error:
             raise InputError(f"row {row}: {error}") from None
     if not (abs(numbers[:-1].sum() - 1.0) <= SUM_TOLERANCE and numbers[:-1].min() >= 0):

@@ -20,11 +20,11 @@ LANES = 8  # doubles in the widest vector
 
 @cache
 def kernel_sources() -> str:
-    """A hash of every module that holds kernels."""
+    """A hash of every module that holds kernels, their constants, or the rest of a solver."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if b"gittins.jit" in source:
+        if b"gittins.jit" in source or path.parent.name in ("solvers", "tables") or path.stem in ("query", "states"):
             digest.update(source)
     return digest.hexdigest()
 

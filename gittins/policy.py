@@ -79,7 +79,7 @@ def learnt_prior(arms: Floats, rule: Rule) -> tuple[float, float]:
     spread = min(max(excess / weights, rule.spread), 1.0)
 
     # A prior that is too low does far more harm than one too high: it drops arms that it never tried.
-    rate += rule.lead * (pooled - rate)
+    rate = min(rate + rule.lead * (pooled - rate), 1.0 - 1e-15)
     odds = rate / (1.0 - rate) * (1.0 + rule.optimism / known)
     return max(odds, 1.0) / spread, max(1.0 / odds, 1.0) / spread
 

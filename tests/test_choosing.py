@@ -1,3 +1,4 @@
+import dataclasses
 import math
 from collections import Counter
 
@@ -32,6 +33,14 @@ def test_ties_break_evenly_and_a_seed_repeats():
     assert all(160 < Counter(winners)[arm] < 240 for arm in "abc")
     assert winners[:50] == [gittins.choose(arms, gamma=0.9, seed=seed).arm for seed in range(50)]
     assert {gittins.choose(arms, gamma=0.9).arm for _ in range(100)} == set("abc")
+
+
+def test_an_arm_cannot_be_changed_past_its_checks():
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        CHOCOLATE[0].clicks = 10**6
+    with pytest.raises(gittins.InputError):
+        dataclasses.replace(CHOCOLATE[0], clicks=10**6)
+    assert dataclasses.replace(CHOCOLATE[0], clicks=20) == Arm("dark", 20, 1204)
 
 
 def test_ten_thousand_arms():

@@ -5,14 +5,23 @@ from pathlib import Path
 
 from processes import Server
 
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,negative_data_rejection"
+CHECKS = (
+    "not_a_server_error,negative_data_rejection,"
+    "status_code_conformance,content_type_conformance,response_schema_conformance"
+)
+# Requests meet a campaign that exists, and DELETE meets another.
+CONFIG = """
+[parameters]
+"path.name" = "fuzzed"
+[[operations]]
+include-method = "DELETE"
+parameters = {"path.name" = "spare"}
+"""
 
 
 def test_the_document_is_true_and_nothing_fails(tmp_path):
     """FUZZ_EXAMPLES=1000 runs it at length."""
-    (tmp_path / "schemathesis.toml").write_text(
-        '[parameters]\n"path.name" = "fuzzed"\n[[operations]]\ninclude-method = "DELETE"\nparameters = {"path.name" = "spare"}\n'
-    )
+    (tmp_path / "schemathesis.toml").write_text(CONFIG)
     with Server("--state", tmp_path / "c.db") as server:
         for name in ("fuzzed", "spare"):
             server.http.put(f"/v1/campaigns/{name}", json={"arms": [{"id": "0"}, {"id": "a"}]}).raise_for_status()

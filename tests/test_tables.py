@@ -25,8 +25,9 @@ ROOT = Path(__file__).parents[1]
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "own.h5"
-    options = "--gamma 0.8,1 --horizon 1 7 inf --size 30 --prior 0.3 4.1 --tol 1e-9 --output".split()
-    subprocess.run([sys.executable, ROOT / "scripts/build_tables.py", *options, path], check=True, capture_output=True)
+    options = "--gamma 0.8,1 --horizon 1 7 inf --size 30 --prior 0.3 4.1 --tol 1e-9 --output"
+    command = [sys.executable, ROOT / "scripts/build_tables.py", *options.split(), path]
+    subprocess.run(command, check=True, capture_output=True)
     return path
 
 

@@ -99,7 +99,7 @@ def _from_triangle(book: Floats, header: int, alpha: float, beta: float) -> floa
     """The bonus, or NaN where the state is not in this triangle."""
     successes, failures = alpha - _at(book, header + _ALPHA), beta - _at(book, header + _BETA)
     s, f = np.rint(successes), np.rint(failures)
-    if s < 0.0 or f < 0.0 or s + f >= _at(book, header + _ROWS):
+    if not (s >= 0.0 and f >= 0.0 and s + f < _at(book, header + _ROWS)):
         return math.nan
     if abs(successes - s) > 1e-15 * alpha or abs(failures - f) > 1e-15 * beta:
         return math.nan
@@ -109,7 +109,7 @@ def _from_triangle(book: Floats, header: int, alpha: float, beta: float) -> floa
 @inlined
 def _cell(place: float, cells: float) -> tuple[int, tuple[float, float, float, float]]:
     """The cell nearest to a place on an axis, and the weights of its four B-splines. Past the ends they go straight."""
-    inside = min(max(place, 0.0), cells)
+    inside = min(place, cells) if place > 0.0 else 0.0  # so that even a NaN reads inside the array
     cell, past = int(min(inside, cells - 1.0)), max(place - inside, -500.0)
     x = inside - cell
     square, cube, rest = x * x, x * x * x, 1.0 - x
