@@ -1,8 +1,6 @@
 """Lattice builds, beside a NumPy sweep over a grid of pays."""
 
 import math
-import os
-import subprocess
 import tempfile
 import time
 from functools import partial
@@ -15,8 +13,7 @@ from gittins.query import Tolerance
 from gittins.solvers import lattice
 from gittins.tables.build import Build
 from gittins.tables.grid import Grid, LatticeOptions
-from processes import GITTINS
-from timing import Figures, seconds
+from timing import Figures, command_cost, seconds
 
 
 def grid_of_pays(rows: int, gamma: float, pays: int, depth: int) -> Floats:
@@ -46,10 +43,6 @@ def run() -> Figures:
         yield "alpha+beta <= 1,000, gamma 0.99, two cores, with the file", two, "s"
         yield "  against one core", one / two, "x"
         for size in (1_000, 3_200):
-            command, started = f"tables build --gamma 0.99 --size {size} --output {output}", time.perf_counter()
-            with subprocess.Popen(
-                [*GITTINS, *command.split()], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            ) as child:
-                usage = os.wait4(child.pid, 0)[2]
-            yield f"gittins tables build --size {size}", time.perf_counter() - started, "s"
-            yield "  peak memory", usage.ru_maxrss / 1024, "MB"
+            took, peak = command_cost(*f"tables build --gamma 0.99 --size {size} --output".split(), str(output))
+            yield f"gittins tables build --size {size}", took, "s"
+            yield "  peak memory", peak, "MB"

@@ -1,9 +1,11 @@
 """What the benchmarks share."""
 
+import contextlib
 import json
 import re
 import subprocess
 import tempfile
+import time
 import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gittins import Arm
+from processes import GITTINS
 
 Figures = Iterator[tuple[str, float, str]]
 
@@ -34,6 +37,19 @@ def ads(count: int, seed: int = 0) -> list[Arm]:
 def megabytes(pid: int, field: str = "VmHWM") -> float:
     """A process's peak memory, or with VmRSS its present memory."""
     return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def command_cost(*arguments: str) -> tuple[float, float]:
+    """The seconds and peak megabytes of a gittins command."""
+    started, peak = time.perf_counter(), 0.0
+    with subprocess.Popen([*GITTINS, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            with contextlib.suppress(IndexError):  # it has just ended
+                peak = megabytes(child.pid)
+            time.sleep(0.02)
+    if child.returncode:
+        raise RuntimeError(f"gittins {' '.join(arguments)} failed")
+    return time.perf_counter() - started, peak
 
 
 class Load(NamedTuple):
