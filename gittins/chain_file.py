@@ -20,13 +20,13 @@ def read_chain(path: Path, encoding: str | None, decimal: str | None) -> tuple[l
     header, firsts, sample, width = _survey(path, encoding)
     states = len(firsts)
     named = width - states - 1
-    if not states or named not in (0, 1):
+    if not states or named not in ((1,) if firsts[0][:1].isalpha() else (0, 1)):
         raise InputError(
             f"{path} has {states} rows of {width} cells. Each row needs a chance for each row and then a "
-            "reward; a header row must end in 'reward'"
+            "reward; a header row must end in 'reward'; and there must be no other rows or columns"
         )
     names = firsts if named else header[: width - 1] or list(map(str, range(states)))
-    if header and header[named : width - 1] != names:
+    if header and list(map(str.casefold, header[named : width - 1])) != list(map(str.casefold, names)):
         raise InputError(f"the columns of {path} must name the same states as its rows, in the same order")
 
     decimal = decimal or find_decimal(chain.from_iterable(cells[named:] for cells in sample))

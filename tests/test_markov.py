@@ -55,7 +55,7 @@ def test_bad_chains(arguments, message):
     "text",
     [
         "0.5,0.5,0,1\n0,0.25,0.75,3.5\n0,0,1,0\n",
-        "\ufeffMy funnel\r\n\r\nState,a,b,c,Reward,\r\na,0.5,0.5,,1,\r\nb,,0.25,0.75,3.5,\r\nc,,,1,0,\r\n,,,,,\r\n",
+        "\ufeffMy funnel\r\n\r\nState,A,B,C,Reward,\r\na,0.5,0.5,,1,\r\nb,,0.25,0.75,3.5,\r\nc,,,1,0,\r\n,,,,,\r\n",
         "0,5;0,5;0;1\n0;0,25;0,75;3,5\n0;0;1;0\n",
         "a\tb\tc\treward\n50%\t50%\t0%\t1\n0%\t25%\t75%\t3.5\n0%\t0%\t100%\t0\n",
     ],
@@ -73,6 +73,7 @@ def test_files_as_people_save_them(cli, tmp_path, text):
         ("0.5,0.5,1\n0.5,x,2\n", "row 2"),
         ("0.5,0.5\n0.5,0.5\n", "then a reward"),
         ("state,b,a,reward\na,1,0,1\nb,0,1,2\n", "same order"),
+        ("a,1,0,1\nb,0,1,2\nTotal,1,1,3\n", "no other rows"),
         ("", "0 rows"),
     ],
 )

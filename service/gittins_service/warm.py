@@ -39,7 +39,7 @@ def fill_cache(tables: Tables) -> None:
         with event.install_listener("numba:compile", _StopCompiling()):
             warm_up(tables)
     except _NotCachedError:
-        log.info("compiling, which happens once after an install and takes about half a minute")
+        log.info("compiling, which happens once after an install and takes some 15 seconds")
         for child in [subprocess.Popen([sys.executable, "-P", "-m", __name__, part]) for part in _PARTS]:
             child.wait()
 
