@@ -89,6 +89,13 @@ def test_one_pull_or_no_future_gives_the_mean():
     assert gittins.index(3, 5, horizon=1) == gittins.index(3.5, 3.5, horizon=1) - 1 / 8 == 3 / 8
 
 
+@pytest.mark.parametrize("gamma", [1e-8, 1e-30, 1e-99, 1e-300])
+def test_a_tiny_discount_leaves_its_share_of_one_more_pull(gamma):
+    found, exact = gittins.solve(1e20, 1e-20, gamma), gamma * 1e-60
+    assert abs(found.bonus - exact) <= found.error + 1e-7 * exact
+    assert gittins.normal.index(0, 1, gamma=gamma) == pytest.approx(gamma / math.sqrt(4 * math.pi), 1e-3, 0)
+
+
 def test_finite_horizons_rise_to_the_endless_index():
     found = [gittins.solve(2.5, 7.25, 0.9, horizon, tol=1e-11).index for horizon in (1, 2, 5, 20, 60, 400)]
     assert np.diff(found).min() > 0

@@ -13,6 +13,7 @@ from gittins.solvers.refine import refine
 from gittins.solvers.schedule import depths
 from gittins.solvers.solution import Solution
 
+NEGLIGIBLE_GAMMA = 1e-100  # below this a bonus could underflow, so it is given as 0, with a bound
 MAX_CELLS = 4e9  # the limit on a certified sweep
 _QUICK_CELLS = 8e6  # a sweep this small is certified unasked
 _COLD_CELLS = 4e5  # and one this small needs no first guess from the strided solver
@@ -26,8 +27,8 @@ def solve(
     """Solve to the tolerance. The arguments are already checked."""
     n = alpha + beta
     mean, miss = alpha / n, beta / n
-    if horizon == 1.0 or gamma == 0.0:
-        return Solution(mean, 0.0, 0.0, 0.0, certified=True)
+    if horizon == 1.0 or gamma < NEGLIGIBLE_GAMMA:
+        return Solution(mean, 0.0, 0.0, 0.0 if horizon == 1.0 else gamma, certified=True)
     ahead = min(horizon - 1.0, gamma / (1.0 - gamma) if gamma < 1.0 else math.inf)
     guess = rough_bonus(alpha, beta, ahead)
     exact = tolerance.certified()
@@ -63,8 +64,8 @@ def rough_bonus(alpha: float, beta: float, ahead: float) -> float:
     variance, pulls = mean * miss / (n + 1.0), ahead / (n + 1.0)
     diffusion = math.sqrt(variance * math.log1p(pulls / 2.0))
     jumps = 0.3 * miss * math.log1p(alpha * pulls) / (n + 1.0)
-    linear = max(variance * ahead, 1e-300)
-    bonus = linear / (1.0 + linear / max(diffusion + jumps, 1e-300))
+    linear = variance * ahead
+    bonus = linear / (1.0 + linear / (diffusion + jumps))
     return -miss * math.expm1(-bonus / miss)
 
 
@@ -92,13 +93,16 @@ def _certified(alpha: float, beta: float, gamma: float, horizon: float, guess: f
         surplus, time, most = out.ravel().tolist()
         return surplus, time, most + spill * (bonus + deviation)
 
+    def allowed(bonus: float) -> float:
+        return tolerance(bonus) - 2.0 * rounding * bonus
+
     for margin in (1.0, 1e-1, 1e-3, 1e-6, 1e-12):
         depth, c, deviation = _plan(alpha, beta, gamma, horizon, guess, margin * tolerance(guess))
         spill = banded.spill(gamma, horizon, depth, c)
         rounding = banded.ROUNDING * (8.0 + min(depth, look_ahead(gamma, horizon)))
         if 4.0 * rounding * guess > tolerance(guess):
             break
-        found = calibrate(sweep, guess, beta / n, lambda b, r=rounding: tolerance(b) - 2.0 * r * b)  # type: ignore[misc]
+        found = calibrate(sweep, guess, beta / n, allowed)
         least, most = found.lower * (1.0 - rounding), found.upper * (1.0 + rounding)
         if most - least <= tolerance(least):
             return Solution(alpha / n, found.bonus, least, most, certified=True)

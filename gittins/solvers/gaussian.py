@@ -13,12 +13,17 @@ from gittins.solvers.solution import Solution
 _LADDER = (16, 64, 128, 256, 1024, 4096)
 _SHORT = 200  # past this look-ahead the last rung would take too long
 _KNOWN = 1e12
+_LINEAR_GAMMA = 1e-9  # below this the bonus is in proportion to γ, and would be lost in the spline's rounding
 
 
 def solve(kappa: float, a: float, gamma: float, horizon: float, tolerance: Tolerance) -> Solution:
     """Solve to the tolerance, with an estimated error. The arguments are already checked."""
     if horizon == 1.0 or gamma == 0.0:
         return Solution(0.0, 0.0, 0.0, 0.0, certified=True)
+    if gamma < _LINEAR_GAMMA:
+        share = gamma / _LINEAR_GAMMA
+        found = solve(kappa, a, _LINEAR_GAMMA, horizon, tolerance._replace(absolute=tolerance.absolute / share))
+        return Solution(0.0, share * found.bonus, share * found.least_bonus, share * found.most_bonus, False)
     a = min(a, _KNOWN)
     scale = math.sqrt(2.0 * a)
 

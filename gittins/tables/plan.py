@@ -13,6 +13,7 @@ import numpy as np
 from gittins.arrays import Floats
 from gittins.query import Tolerance, look_ahead
 from gittins.solvers import lattice
+from gittins.solvers.bernoulli import NEGLIGIBLE_GAMMA
 from gittins.tables import surfaces
 from gittins.tables.format import Lattice, Surface
 from gittins.tables.grid import LatticeGrid
@@ -43,7 +44,7 @@ def lattice_tasks(grid: LatticeGrid) -> list[Task]:
     """States share sweeps when they share a last pull. A horizon of 1, like γ = 0, needs no sweep."""
     by_end: dict[float, list[int]] = {}
     for horizon, rows in grid.rows.items():
-        for pulls in range(rows if horizon > 1 and grid.gamma > 0 else 0):
+        for pulls in range(rows if horizon > 1 and grid.gamma >= NEGLIGIBLE_GAMMA else 0):
             by_end.setdefault(horizon + pulls, []).append(pulls)
     margin = Tolerance(0.95 * grid.tolerance.absolute, 0.95 * grid.tolerance.relative)  # room to round
     tasks = []
@@ -76,7 +77,7 @@ def assemble_lattice(grid: LatticeGrid, results: Iterator[tuple[Task, Floats]]) 
     rows = np.array([grid.rows[horizon] for horizon in horizons])
     sizes = rows * (rows + 1) // 2
     starts = np.cumsum(sizes) - sizes
-    needs_sweep = (horizons > 1) & (grid.gamma > 0)
+    needs_sweep = (horizons > 1) & (grid.gamma >= NEGLIGIBLE_GAMMA)
     table = np.repeat(np.where(needs_sweep, np.nan, 0.0), sizes).astype(storage_type(grid))
     worst = worst_relative = 0.0
     for task, (pulls, successes, bonus, error) in results:
