@@ -19,7 +19,9 @@ def report(tmp_path):
 
 def test_index(cli, client):
     assert cli("index", 1, 1, "--gamma", 0.9).startswith("index 0.70288")
-    assert json.loads(cli("index", 2, 198, "--horizon", "2e2", "--json")) == asdict(client.index(2, 198, horizon=200))
+    assert json.loads(cli("index", 2, 198, "--horizon", "2e2", "--json")) == asdict(
+        client.index(2, 198, horizon=200, details=True)
+    )
     printed = json.loads(cli("index", "--normal", -1, 5, 2, "--gamma", 0.9, "--json"))
     assert printed["index"] == gittins.normal.index(-1, 5, 2, 0.9)
     assert "no finite index" in cli("index", "--normal-gamma", 0, 2, 0.5, 1, "--gamma", 0.9, status=2)

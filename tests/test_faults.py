@@ -128,6 +128,10 @@ def test_the_database_goes_down_and_comes_back(postgres):
         assert under_load([server], outage) == counts(server)
         assert "s3cret" not in server.log
 
+        postgres.crash()
+        postgres.start()
+        assert server.http.post("/v1/campaigns/c/choose").status_code == 200
+
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_disk_that_takes_no_writes(tmp_path):

@@ -1,6 +1,7 @@
 import asyncio
 import csv
 import json
+import select
 import shutil
 import socket
 import subprocess
@@ -23,12 +24,14 @@ def test_the_client_gets_what_the_library_gives(client):
     assert client.choose(ARMS, horizon=1e6, prior=(2, 80)) == gittins.choose(ARMS, horizon=1e6, prior=(2, 80))
     assert client.choose(ARMS) == gittins.choose(ARMS)
     assert client.allocate(ARMS, 5_000, seed=1) == gittins.allocate(ARMS, 5_000, seed=1)
-    assert client.index(1, 1, 0.9).index == gittins.index(1, 1, 0.9)
-    assert client.index([1, 2.5, 47], [1, 7.25, 12_198], 0.9).source == ["table", "solved", "interpolated"]
-    assert client.normal_index(1, 5, 2, gamma=0.99).index == gittins.normal.index(1, 5, 2, gamma=0.99)
-    assert client.normal_gamma_index([1], 5, 2, 3, horizon=50).index == [
-        gittins.normal_gamma.index(1, 5, 2, 3, horizon=50)
+    assert client.index(1, 1, 0.9) == gittins.index(1, 1, 0.9)
+    assert client.index([1, 2.5, 47], [1, 7.25, 12_198], 0.9, details=True).source == [
+        "table",
+        "solved",
+        "interpolated",
     ]
+    assert client.normal_index(1, 5, 2, gamma=0.99) == gittins.normal.index(1, 5, 2, gamma=0.99)
+    assert client.normal_gamma_index([1], 5, 2, 3, horizon=50) == [gittins.normal_gamma.index(1, 5, 2, 3, horizon=50)]
     gaussian = [Arm("a", mean=1, n=4), Arm("b", mean=1, kappa=4, a=2, b=2)]
     assert client.choose(gaussian, gamma=0.9) == gittins.choose(gaussian, gamma=0.9)
     assert client.tables().files[0].name == "default.h5"
@@ -41,7 +44,7 @@ def test_get_agrees_with_post(server, client):
         ("normal_gamma/index", {"mean": 0, "kappa": 3, "a": 2, "b": 1}, client.normal_gamma_index),
     ):
         assert server.http.get(f"/v1/{path}", params=state | {"horizon": "2e2"}).json() == asdict(
-            call(**state, horizon=200)
+            call(**state, horizon=200, details=True)
         )
 
 
@@ -59,7 +62,7 @@ def test_the_async_client(server):
 def test_production_posteriors_come_from_a_table(client, shared, discount):
     rows = list(csv.DictReader(shared("data/zozo_posteriors.csv").read_text().split()))
     alpha, beta = ([float(row[name]) for row in rows] for name in ("alpha", "beta"))
-    found = client.index(alpha, beta, **discount)
+    found = client.index(alpha, beta, **discount, details=True)
     assert set(found.source) == {"interpolated"}
     for a, b, bonus, error in zip(alpha, beta, found.bonus, found.error, strict=True):
         assert abs(bonus - gittins.solve(a, b, **discount, tol=1e-4 * bonus).bonus) <= error <= 1e-3 * bonus
@@ -132,8 +135,9 @@ def test_a_full_pool_refuses_solves_while_tables_answer():
             query = f"alpha={1_000 + number}&beta=1000&gamma=0.99997&tol=1e-9"
             connection.sendall(f"GET /v1/index?{query} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
         wait_for(lambda: server.metric('gittins_request_seconds_count{method="GET",route="/v1/index",status="503"'))
-        refused = server.http.get("/v1/index?alpha=0.05&beta=1&gamma=0.9")
-        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+        replies = b"".join(connection.recv(4_096) for connection in select.select(held, [], [], 10)[0])
+        assert b"HTTP/1.1 503" in replies
+        assert b"retry-after: 1" in replies
         assert server.http.get("/v1/index?alpha=1&beta=1&gamma=0.9").json()["source"] == "table"
         assert server.http.get("/v1/campaigns").status_code == 404
         server.kill()

@@ -35,8 +35,11 @@ class Store:
         with reported():
             try:
                 return self._commit(requests, names)
-            except sa.exc.IntegrityError:  # another replica made the same campaign first
-                return self._commit(requests, names)
+            except sa.exc.DBAPIError as error:
+                # Another replica made the same campaign first, or the connection had died before the commit.
+                if isinstance(error, sa.exc.IntegrityError) or (error.connection_invalidated and error.statement):
+                    return self._commit(requests, names)
+                raise
 
     def _commit(self, requests: list[Request], names: set[str]) -> list[Any]:
         try:

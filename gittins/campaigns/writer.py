@@ -67,7 +67,6 @@ class Writer:
         return GittinsError("the service failed; its log has the cause")
 
     async def _prune_forever(self) -> None:
-        """This also finds a connection that has died while idle, mostly before a caller does."""
         while True:
             try:
                 more = await self.submit("", self._store.prune)

@@ -18,10 +18,19 @@ def arm_bodies(arms: Iterable[Arm]) -> list[dict[str, Any]]:
         raise InputError(f"must be a list of Arm, not {reprlib.repr(arms)}", "arms") from None
 
 
-def _indices(session: Session, path: str, timeout: float | None, state: dict[str, Any], **asked: Any) -> Plan[Any]:
-    lists = {name: [value] if isinstance(value, Number) else value for name, value in state.items()}
-    found = yield from call(session, "POST", path, Indices, timeout, lists | asked)
-    return found.first() if all(isinstance(value, Number) for value in state.values()) else found
+def _indices(
+    session: Session,
+    path: str,
+    state: dict[str, Any],
+    asked: tuple[Any, Any, Any],
+    details: bool,
+    timeout: float | None,
+) -> Plan[Any]:
+    body = {name: [value] if isinstance(value, Number) else value for name, value in state.items()}
+    body.update(zip(("gamma", "horizon", "tol"), asked, strict=True))
+    found = yield from call(session, "POST", path, Indices, timeout, body)
+    result = found.first() if all(isinstance(value, Number) for value in state.values()) else found
+    return result if details else result.index
 
 
 def index(
@@ -32,12 +41,14 @@ def index(
     horizon: float | None = None,
     tol: float | None = None,
     *,
+    details: bool = False,
     timeout: float | None = None,
 ) -> Plan[Any]:
-    """An `Index` for numbers, and `Indices` for lists: the index with its mean, bonus, error and source."""
-    return _indices(
-        session, "/v1/index", timeout, {"alpha": alpha, "beta": beta}, gamma=gamma, horizon=horizon, tol=tol
-    )
+    """As `gittins.index`: a float for numbers, and a list for lists.
+
+    With `details`, an `Index` or `Indices`, which also holds the mean, bonus, error and source.
+    """
+    return _indices(session, "/v1/index", {"alpha": alpha, "beta": beta}, (gamma, horizon, tol), details, timeout)
 
 
 def normal_index(
@@ -49,11 +60,12 @@ def normal_index(
     horizon: float | None = None,
     tol: float | None = None,
     *,
+    details: bool = False,
     timeout: float | None = None,
 ) -> Plan[Any]:
     """As `index`, for Gaussian rewards of known variance."""
     state = {"mean": mean, "n": n, "sigma": sigma}
-    return _indices(session, "/v1/normal/index", timeout, state, gamma=gamma, horizon=horizon, tol=tol)
+    return _indices(session, "/v1/normal/index", state, (gamma, horizon, tol), details, timeout)
 
 
 def normal_gamma_index(
@@ -66,11 +78,12 @@ def normal_gamma_index(
     horizon: float | None = None,
     tol: float | None = None,
     *,
+    details: bool = False,
     timeout: float | None = None,
 ) -> Plan[Any]:
     """As `index`, for Gaussian rewards of unknown variance."""
     state = {"mean": mean, "kappa": kappa, "a": a, "b": b}
-    return _indices(session, "/v1/normal_gamma/index", timeout, state, gamma=gamma, horizon=horizon, tol=tol)
+    return _indices(session, "/v1/normal_gamma/index", state, (gamma, horizon, tol), details, timeout)
 
 
 def markov_indices(
