@@ -6,6 +6,7 @@ import random
 from collections import Counter
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import sqlalchemy as sa
@@ -19,6 +20,12 @@ from gittins.campaigns.store import GRACE_SECONDS, Store
 from gittins.lookup import default_tables
 
 BOOK = default_tables().book
+
+
+@numba.njit
+def seed_kernels(seed):
+    """Ties and the holdout draw from numba's own generator."""
+    np.random.seed(seed)
 
 
 class Desk:
@@ -59,6 +66,7 @@ class Desk:
 
 @pytest.fixture
 def desk(state):
+    seed_kernels(0)
     opened = Desk(state)
     yield opened
     opened.store.close()
