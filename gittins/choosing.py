@@ -16,7 +16,7 @@ from gittins.lookup import Answers, Tables, default_tables
 from gittins.query import ANY, DEFAULT, check_discount
 from gittins.states import BERNOULLI, GAUSSIAN, States
 
-MAX_COUNT = 10**12
+MAX_BATCH = 10**12
 _MIXED = "must all have clicks, or all have Gaussian rewards"
 _SCORE = attrgetter("score")
 
@@ -85,7 +85,7 @@ class Batch:
 
     def __init__(self, tables: Tables, arms: Any, count: Any, gamma: Any, horizon: Any, prior: Any, seed: Any) -> None:
         self._arms, self._seed = check_arms(arms), checks.seed(seed)
-        self._count = checks.whole(count, "count", 0, MAX_COUNT)
+        self._count = checks.whole(count, "count", 0, MAX_BATCH)
         self._states, seen = arm_states(self._arms, _pooled_prior(self._arms) if prior is None else check_prior(prior))
         family, first, second, mean, scale = self._states
 

@@ -16,7 +16,8 @@ from gittins.campaigns import archive, schema
 from gittins.campaigns.database import Database
 from gittins.campaigns.events import AddCounts, Click, Decide, Void
 from gittins.campaigns.settings import ArmSettings, Counts, Settings
-from gittins.campaigns.store import GRACE_SECONDS, Store
+from gittins.campaigns.store import Store
+from gittins.campaigns.transaction import GRACE_SECONDS, Transaction
 from gittins.lookup import default_tables
 
 BOOK = default_tables().book
@@ -240,10 +241,10 @@ def test_storage_is_bounded_by_the_click_window(desk):
     made = [decision.id for decision in desk.decide(count=1_000, request_id="r")]
     desk.do(Click(made[:10]))
     desk.now += 100
-    desk.do(desk.store.prune)
+    desk.do(Transaction.prune)
     assert (desk.marks(), desk.do(Click(made[:1])).duplicate) == (11, 1)
     desk.now += GRACE_SECONDS + 1
-    desk.do(desk.store.prune)
+    desk.do(Transaction.prune)
     assert (desk.marks(), reasons(desk.do(Click(made[:1])))) == (0, ["expired"])
 
 

@@ -13,8 +13,6 @@ from gittins.campaigns.events import Event, Result
 from gittins.campaigns.transaction import Cache, Transaction
 from gittins.errors import GittinsError
 
-GRACE_SECONDS = 600  # marks outlast their events by this much, so replicas' clocks may differ by as much
-_PRUNED_AT_ONCE = 5_000
 _CACHED_NUMBERS = 12_000_000  # about 30,000 campaigns of ten arms
 
 Work = Event[Result] | Callable[[Transaction], Result]
@@ -83,12 +81,6 @@ class Store:
                 for name in list(islice(self._cache, len(self._cache) // 2)):
                     del self._cache[name]
             self._cached_when_trimmed = len(self._cache)
-
-    def prune(self, transaction: Transaction) -> bool:
-        """A request that drops some expired marks, and says whether there may be more."""
-        key, expired = schema.marks.c.key, schema.marks.c.expires < self._clock() - GRACE_SECONDS
-        some = sa.select(key).where(expired).limit(_PRUNED_AT_ONCE).with_for_update(skip_locked=True)
-        return self._connect().execute(schema.marks.delete().where(key.in_(some))).rowcount == _PRUNED_AT_ONCE
 
     def close(self) -> None:
         self._disconnect()

@@ -20,6 +20,8 @@ from gittins.errors import LimitError, NotFoundError
 from gittins.evidence import SERVED
 
 MAX_CAMPAIGNS = 100_000
+GRACE_SECONDS = 600  # marks outlast their events by this much, so replicas' clocks may differ by as much
+_PRUNED_AT_ONCE = 5_000
 _IN_LIST = 10_000
 
 _states, _marks, _history = schema.states, schema.marks, schema.history
@@ -134,6 +136,12 @@ class Transaction:
         name = schema.campaigns.c.name
         found = list(self._connection.scalars(sa.select(name).where(name > after).order_by(name).limit(limit + 1)))
         return CampaignNames(found[:limit], found[limit - 1] if len(found) > limit else None)
+
+    def prune(self) -> bool:
+        """Drop some expired marks, and say whether there may be more."""
+        key, expired = _marks.c.key, _marks.c.expires < self._now - GRACE_SECONDS
+        some = sa.select(key).where(expired).limit(_PRUNED_AT_ONCE).with_for_update(skip_locked=True)
+        return self._connection.execute(_marks.delete().where(key.in_(some))).rowcount == _PRUNED_AT_ONCE
 
     def write(self) -> None:
         moments = [_moment(c, self._now) for c in self._changed.values() if _moment_is_due(c, self._now)]

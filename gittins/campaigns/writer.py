@@ -7,6 +7,7 @@ from typing import Any
 
 from gittins.campaigns.events import Result
 from gittins.campaigns.store import Request, Store, Work
+from gittins.campaigns.transaction import Transaction
 from gittins.errors import GittinsError, UnavailableError
 
 MAX_WAITING = 10_000
@@ -69,7 +70,7 @@ class Writer:
     async def _prune_forever(self) -> None:
         while True:
             try:
-                more = await self.submit("", self._store.prune)
+                more = await self.submit("", Transaction.prune)
             except GittinsError:
                 more = False
             await asyncio.sleep(0.02 if more else _PRUNE_SECONDS)

@@ -1,7 +1,6 @@
 """Strens's experiment, run again, and set beside his figures."""
 
 import math
-import os
 import reprlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,13 +10,15 @@ from functools import partial
 import numpy as np
 
 from gittins import checks
+from gittins.arrays import Floats
 from gittins.errors import InputError
+from gittins.jit import CORES
 from gittins.mdp.bayesian import new_learner
 from gittins.mdp.evidence import new_evidence
 from gittins.mdp.posterior import new_prior
 from gittins.mdp.problems import PROBLEMS, Problem, chain, loop, maze
 from gittins.mdp.published import PHASES, TABLE
-from gittins.mdp.runs import Floats, bayesian_dp, heuristic_dp, q_learning
+from gittins.mdp.runs import bayesian_dp, heuristic_dp, q_learning
 
 GAMMA = 0.99
 HEURISTIC_TOL = 1e-4
@@ -101,7 +102,7 @@ def compare(problem: str, *, runs: int | None = None, seed: int | None = 0) -> C
     seed = checks.seed(seed)
     world = setting.build()
     ours = {}
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         for (name, method), stream in zip(METHODS.items(), np.random.default_rng(seed).spawn(3), strict=True):
             totals = np.array(list(pool.map(partial(method, world, setting), stream.spawn(runs))))
             means, errors = totals.mean(axis=0), totals.std(axis=0, ddof=1) / math.sqrt(runs)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gittins import checks
+from gittins.arrays import Floats
 from gittins.errors import InputError, LimitError
 
 MAX_ENTRIES = 50_000_000
@@ -22,8 +23,6 @@ MAX_SWEEPS = 1_000_000
 MAX_WORK = 10**11  # entries of `transitions` read by one value iteration
 ROW_TOLERANCE = 1e-9
 ROUNDING = 2 * float(np.finfo(np.float64).eps)
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gittins.arrays import Floats
 from gittins.jit import kernel
 from gittins.mdp.bayesian import Learner, act, observe
 from gittins.mdp.evidence import Evidence, record
 from gittins.mdp.problems import step
 from gittins.mdp.sweeping import best_value
-
-Floats = NDArray[np.float64]
 
 FIRST_RATE = 0.02
 

@@ -29,8 +29,7 @@ def solve(
     mean, miss = alpha / n, beta / n
     if horizon == 1.0 or gamma < NEGLIGIBLE_GAMMA:
         return Solution(mean, 0.0, 0.0, 0.0 if horizon == 1.0 else gamma, certified=True)
-    ahead = min(horizon - 1.0, gamma / (1.0 - gamma) if gamma < 1.0 else math.inf)
-    guess = rough_bonus(alpha, beta, ahead)
+    guess = rough_bonus(alpha, beta, gamma, horizon)
     exact = tolerance.certified()
     cells = _cells(alpha, beta, gamma, horizon, guess, exact)
 
@@ -57,8 +56,9 @@ def solve(
     return _certified(alpha, beta, gamma, horizon, guess, exact)
 
 
-def rough_bonus(alpha: float, beta: float, ahead: float) -> float:
-    """A first guess for `ahead` later pulls, mostly within a factor of two."""
+def rough_bonus(alpha: float, beta: float, gamma: float, horizon: float) -> float:
+    """A first guess, mostly within a factor of two."""
+    ahead = min(horizon - 1.0, gamma / (1.0 - gamma) if gamma < 1.0 else math.inf)
     n = alpha + beta
     mean, miss = alpha / n, beta / n
     variance, pulls = mean * miss / (n + 1.0), ahead / (n + 1.0)

@@ -37,8 +37,7 @@ def solve(
     offsets = (successes * (beta / n) - (pulls - successes) * (alpha / n)) / (n + pulls)  # of each mean
 
     # The deepest row has the smallest bonuses, and the shallowest the widest posteriors.
-    ahead = min(end - last - 1.0, gamma / (1.0 - gamma) if gamma < 1.0 else math.inf)
-    least = min(bernoulli.rough_bonus(alpha + s, beta + last - s, ahead) for s in (0, last))
+    least = min(bernoulli.rough_bonus(alpha + s, beta + last - s, gamma, end - last) for s in (0, last))
     spread = 1.0 / math.sqrt(n + rows[0] + 1.0)
     depth, c = banded.plan(n + last, gamma, end - last, spread, 0.2 * tolerance(least))
     depth += last

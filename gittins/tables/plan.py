@@ -40,11 +40,16 @@ def storage_type(grid: LatticeGrid) -> type[np.floating[Any]]:
     return np.float32 if grid.tolerance.absolute >= 1e-6 else np.float64
 
 
+def _needs_sweep(gamma: float, horizon: float) -> bool:
+    """With no future the bonus is 0."""
+    return horizon > 1 and gamma >= NEGLIGIBLE_GAMMA
+
+
 def lattice_tasks(grid: LatticeGrid) -> list[Task]:
-    """States share sweeps when they share a last pull. A horizon of 1, like γ = 0, needs no sweep."""
+    """States share sweeps when they share a last pull."""
     by_end: dict[float, list[int]] = {}
     for horizon, rows in grid.rows.items():
-        for pulls in range(rows if horizon > 1 and grid.gamma >= NEGLIGIBLE_GAMMA else 0):
+        for pulls in range(rows if _needs_sweep(grid.gamma, horizon) else 0):
             by_end.setdefault(horizon + pulls, []).append(pulls)
     margin = Tolerance(0.95 * grid.tolerance.absolute, 0.95 * grid.tolerance.relative)  # room to round
     tasks = []
@@ -77,7 +82,7 @@ def assemble_lattice(grid: LatticeGrid, results: Iterator[tuple[Task, Floats]]) 
     rows = np.array([grid.rows[horizon] for horizon in horizons])
     sizes = rows * (rows + 1) // 2
     starts = np.cumsum(sizes) - sizes
-    needs_sweep = (horizons > 1) & (grid.gamma >= NEGLIGIBLE_GAMMA)
+    needs_sweep = [_needs_sweep(grid.gamma, horizon) for horizon in horizons]
     table = np.repeat(np.where(needs_sweep, np.nan, 0.0), sizes).astype(storage_type(grid))
     worst = worst_relative = 0.0
     for task, (pulls, successes, bonus, error) in results:

@@ -6,7 +6,7 @@ from pydantic import SkipValidation, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from gittins.arms import MAX_ARMS, Arm, Choice
-from gittins.choosing import MAX_COUNT, Batch, Contest
+from gittins.choosing import MAX_BATCH, Batch, Contest
 from gittins.results import Allocation
 from gittins_service import fields
 from gittins_service.api import Api
@@ -44,7 +44,7 @@ class ChooseBody(TypedDict, total=False):
 
 @with_config(STRICT)
 class AllocateBody(ChooseBody):
-    count: Annotated[Any, fields.described("integer", "Impressions to split", minimum=0, maximum=MAX_COUNT)]
+    count: Annotated[Any, fields.described("integer", "Impressions to split", minimum=0, maximum=MAX_BATCH)]
 
 
 class _CheckedArms(TypedDict):
