@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -16,24 +17,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels run in thread pools: numba's own parallel=True dies after a fork or under concurrent callers.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 LANES = 8  # doubles in the widest vector
+PACKAGE = Path(str(files("gittins")))
 
 
 @cache
-def kernel_sources() -> str:
-    """A hash of every module that holds kernels, their constants, or the rest of a solver."""
+def source_hash(folder: Path) -> str:
+    """A hash of the name and the text of every Python file under `folder`."""
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        source = path.read_bytes()
-        if b"gittins.jit" in source or path.parent.name in ("solvers", "tables") or path.stem in ("query", "states"):
-            digest.update(source)
+    for path in sorted(folder.rglob("*.py")):
+        digest.update(path.relative_to(folder).as_posix().encode() + b"\0" + path.read_bytes() + b"\0")
     return digest.hexdigest()
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba watches only a kernel's own file, and would keep stale code when a callee in another changes."""
+    """Keyed on the whole package. Numba watches only a kernel's own file, and not its callees or their constants."""
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), kernel_sources()
+        return super()._index_key(signature, codegen), source_hash(PACKAGE)
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -18,7 +18,7 @@ import numpy as np
 from gittins.arrays import Floats
 from gittins.errors import ConflictError, GittinsError, InputError, UnavailableError
 from gittins.files import replacing
-from gittins.jit import CORES, kernel_sources
+from gittins.jit import CORES, PACKAGE, source_hash
 from gittins.tables import format, plan, surfaces
 from gittins.tables.grid import Grid
 
@@ -40,7 +40,9 @@ class Build:
         )
 
     def _saved(self, task: plan.Task) -> Path:
-        call = f"{kernel_sources()} {task.function.__name__} {task.arguments!r}"
+        """Named for the call and for the code that makes it, so that no build resumes from another's results."""
+        code = source_hash(PACKAGE / "solvers") + source_hash(PACKAGE / "tables")
+        call = f"{code} {task.function.__name__} {task.arguments!r}"
         return self._folder / f"{hashlib.sha256(call.encode()).hexdigest()[:32]}.npy"
 
     def pending(self) -> list[plan.Task]:
