@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gittins.arrays import Floats
-from gittins.query import Tolerance
+from gittins._base.arrays import Floats
 from gittins.solvers import lattice
+from gittins.solvers.query import Tolerance
 from gittins.tables.build import Build
 from gittins.tables.grid import Grid, LatticeOptions
 from timing import Figures, command_cost, seconds

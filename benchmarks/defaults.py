@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from gittins.arrays import Floats
+from gittins._base.arrays import Floats
 from gittins.cli.output import print_table
-from gittins.policy import Rule
+from gittins.policy.scores import Rule
 from gittins.simulation import Scenario, indexed, simulate
 
 Problems = list[tuple[Floats, int]]  # rows of rates, and the impressions in a run

@@ -8,8 +8,8 @@ import numba
 import numpy as np
 
 import gittins
-from gittins.query import Tolerance
 from gittins.solvers import gaussian
+from gittins.solvers.query import Tolerance
 from timing import Figures, seconds
 
 

@@ -20,15 +20,17 @@ from gittins.errors import (
 
 if TYPE_CHECKING:
     from gittins import markov, mdp, normal, normal_gamma, simulation
-    from gittins.arms import Arm, Choice, Ranked
-    from gittins.choosing import allocate, choose
+    from gittins.arms import Arm
     from gittins.client import AsyncClient, Client
     from gittins.indices import index, solve
+    from gittins.policy.allocate import allocate
+    from gittins.policy.choose import choose
     from gittins.priors import fit_prior
     from gittins.reports import read_report
+    from gittins.results.choices import Choice, Ranked
     from gittins.solvers.solution import Solution
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Arm",
     "AsyncClient",
@@ -61,12 +63,12 @@ __all__ = [
 _HOMES = {
     "Arm": "arms",
     "AsyncClient": "client",
-    "Choice": "arms",
+    "Choice": "results.choices",
     "Client": "client",
-    "Ranked": "arms",
+    "Ranked": "results.choices",
     "Solution": "solvers.solution",
-    "allocate": "choosing",
-    "choose": "choosing",
+    "allocate": "policy.allocate",
+    "choose": "policy.choose",
     "fit_prior": "priors",
     "index": "indices",
     "read_report": "reports",

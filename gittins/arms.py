@@ -1,10 +1,10 @@
-"""Arms, and what a choice among them returns."""
+"""Arms, and the checks on their fields."""
 
 import reprlib
 from dataclasses import dataclass
 from typing import Any
 
-from gittins import checks
+from gittins._base import checks
 from gittins.errors import InputError, LimitError
 
 MAX_ARMS = 10_000
@@ -140,23 +140,3 @@ class Arm:
 
     def __repr__(self) -> str:
         return f"Arm({', '.join(f'{name}={value!r}' for name, value in self.as_dict().items())})"
-
-
-@dataclass  # without slots, which orjson writes at half the speed
-class Ranked:
-    """An arm's evidence: score = value × index, index = mean + bonus, and the bonus is within `error`."""
-
-    id: str
-    score: float
-    index: float
-    mean: float
-    bonus: float
-    error: float
-
-
-@dataclass
-class Choice:
-    """The arm to show, and all the arms, best first."""
-
-    arm: str
-    ranking: list[Ranked]

@@ -16,10 +16,10 @@ import numpy as np
 from numba import uint64
 from numpy.typing import ArrayLike
 
-from gittins import arrays, checks
-from gittins.arrays import Floats, Integers
+from gittins._base import arrays, checks
+from gittins._base.arrays import Floats, Integers
+from gittins._base.jit import kernel
 from gittins.errors import InputError, LimitError
-from gittins.jit import kernel
 
 MAX_STATES = 10_000
 _BLOCK = 48

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from gittins.indices import broadcast_index
-from gittins.states import NORMAL_GAMMA
+from gittins.solvers.posteriors import NORMAL_GAMMA
 
 
 def index(

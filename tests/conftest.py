@@ -8,8 +8,6 @@ from gittins import Client
 from gittins.cli import main
 from processes import Postgres, Server
 
-SHARED = Path(__file__).parents[2] / "shared"
-
 
 @pytest.fixture(scope="session")
 def require():
@@ -24,21 +22,12 @@ def require():
 
 
 @pytest.fixture(scope="session")
-def shared():
-    """The path of a reference or data file that is kept outside the project."""
+def reference():
+    """The rows of numbers in a file of tests/reference."""
 
-    def find(name):
-        if not (SHARED / name).exists():
-            pytest.skip(f"{name} is not here")
-        return SHARED / name
-
-    return find
-
-
-@pytest.fixture(scope="session")
-def reference(shared):
     def read(name):
-        return [list(map(float, row)) for row in list(csv.reader(shared(f"reference/{name}").read_text().split()))[1:]]
+        rows = csv.reader((Path(__file__).with_name("reference") / name).read_text().split())
+        return [list(map(float, row)) for row in list(rows)[1:]]
 
     return read
 

@@ -7,31 +7,32 @@ from pathlib import Path
 import pytest
 
 import gittins
-from gittins import lookup, states
+from campaigns.test_campaigns import Desk, reasons
 from gittins.campaigns.events import AddCounts, Click
 from gittins.campaigns.settings import Counts
-from gittins.tables import format
-from test_campaigns import Desk, reasons
+from gittins.indices import lookup
+from gittins.solvers import posteriors
+from gittins.tables import format, loading
 
 SAMPLES = Path(__file__).with_name("formats")
 
 
 def test_table_format_1():
-    file, tables = format.read(SAMPLES / "tables-1.h5"), lookup.Tables([SAMPLES / "tables-1.h5"])
+    file, tables = format.read(SAMPLES / "tables-1.h5"), loading.Tables([SAMPLES / "tables-1.h5"])
     assert [len(lattice.bonus) for lattice in file.lattices] == [2 * 55]
     assert sorted(surface.name for surface in file.surfaces) == sorted(format.SURFACE_NAMES[:5])
     for form, state, discount, source in (
-        (states.BETA, (3.5, 6), (0.8, None), "table"),
-        (states.BETA, (0.5, 11), (0.8, 5), "table"),
-        (states.BETA, (33, 2_222), (0.99997, None), "interpolated"),
-        (states.BETA, (33, 2_222), (None, 33_333), "interpolated"),
-        (states.BETA, (33, 22_222), (None, 33_333), "interpolated"),
-        (states.NORMAL_GAMMA, (1, 33, 2_222, 9), (0.99997, None), "interpolated"),
-        (states.NORMAL_GAMMA, (1, 33, 2_222, 9), (None, 33_333), "interpolated"),
+        (posteriors.BETA, (3.5, 6), (0.8, None), "table"),
+        (posteriors.BETA, (0.5, 11), (0.8, 5), "table"),
+        (posteriors.BETA, (33, 2_222), (0.99997, None), "interpolated"),
+        (posteriors.BETA, (33, 2_222), (None, 33_333), "interpolated"),
+        (posteriors.BETA, (33, 22_222), (None, 33_333), "interpolated"),
+        (posteriors.NORMAL_GAMMA, (1, 33, 2_222, 9), (0.99997, None), "interpolated"),
+        (posteriors.NORMAL_GAMMA, (1, 33, 2_222, 9), (None, 33_333), "interpolated"),
     ):
         fields = dict(zip(form.checks, state, strict=True))
-        found = lookup.ask(tables, form, fields, *discount, None).indices().first()
-        truth = lookup.ask(lookup.Tables([]), form, fields, *discount, None).solved().indices().first()
+        found = lookup.look_up(tables, form, fields, *discount, None).indices().first()
+        truth = lookup.look_up(loading.Tables([]), form, fields, *discount, None).solved().indices().first()
         assert (found.source, truth.source) == (source, "solved")
         assert abs(found.index - truth.index) <= found.error + truth.error
 

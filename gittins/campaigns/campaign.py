@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import orjson
 
-from gittins import evidence
-from gittins.arrays import Floats
+from gittins._base.arrays import Floats
+from gittins.campaigns.decision_ids import MAX_ARM_NUMBER
 from gittins.campaigns.settings import ArmSettings, Settings
-from gittins.campaigns.tickets import MAX_ARM_NUMBER
 from gittins.errors import ConflictError, LimitError
-from gittins.policy import Rule
+from gittins.policy import evidence
+from gittins.policy.scores import Rule
 
 SERIAL, SPENT, LAST_CLICK, SPENT_AT_CLICK, LAST_MOMENT, SPENT_AT_MOMENT, _HEADER = range(7)
 POLICY, HOLDOUT, AGGREGATED = range(3)  # a tally's sources; its measures are evidence's first four fields

@@ -12,16 +12,17 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import orjson
 
-from gittins import checks, evidence
+from gittins._base import checks
+from gittins._base.arrays import Floats, Integers
 from gittins.arms import check_id, check_reward, check_unique
-from gittins.arrays import Floats, Integers
-from gittins.campaign_results import MAX_DECISIONS, CountsReceipt, Decision, Decisions, Reason, Receipt, Rejection
-from gittins.campaigns import status, tickets
+from gittins.campaigns import decision_ids, status
 from gittins.campaigns.campaign import AGGREGATED, LAST_CLICK, SERIAL, SPENT, SPENT_AT_CLICK, Campaign
-from gittins.campaigns.deciding import decide
-from gittins.campaigns.marks import Marks
+from gittins.campaigns.idempotency import SeenEvents
 from gittins.campaigns.settings import Counts
 from gittins.errors import ConflictError, InputError, LimitError
+from gittins.policy import evidence
+from gittins.policy.serving import decide
+from gittins.results.campaigns import MAX_DECISIONS, CountsReceipt, Decision, Decisions, Reason, Receipt, Rejection
 
 REQUEST_SECONDS = 3_600  # how long a request_id is remembered, at most
 BATCH_SECONDS = 7 * 86_400  # and a batch_id, at least
@@ -35,14 +36,14 @@ Result = TypeVar("Result", covariant=True)
 class Event(Protocol[Result]):
     keys: list[bytes]
 
-    def apply(self, campaign: Campaign, marks: Marks, now: float) -> Result: ...
+    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> Result: ...
 
 
 def _digest(content: Any) -> bytes:
     return hashlib.blake2s(orjson.dumps(content), digest_size=16).digest()
 
 
-def _recalled(marks: Marks, campaign: Campaign, key: bytes, asked: bytes, field: str) -> Any:
+def _recalled(marks: SeenEvents, campaign: Campaign, key: bytes, asked: bytes, field: str) -> Any:
     """What was stored for an id, if it was used before for the same request."""
     if (mark := marks.get(campaign, key)) is None:
         return None
@@ -68,7 +69,7 @@ class Decide:
             raise LimitError(f"times slots must be at most {MAX_DECISIONS:,}", "count")
         self.keys = [] if request_id is None else [b"r" + _digest(check_id(request_id, "request_id"))]
 
-    def apply(self, campaign: Campaign, marks: Marks, now: float) -> Decisions:
+    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> Decisions:
         made = None
         if self.keys:
             asked = _digest((self._count, self._slots, self._eligible and sorted(set(self._eligible))))
@@ -79,7 +80,7 @@ class Decide:
                 keep = min(campaign.settings.click_window_seconds, REQUEST_SECONDS)
                 marks.put(campaign, self.keys[0], asked + orjson.dumps(made), now + keep)
         serial, milliseconds, window, picks, names = made
-        ids, arms = tickets.issue(campaign.secret, serial, milliseconds, window, picks), dict(names)
+        ids, arms = decision_ids.issue(campaign.secret, serial, milliseconds, window, picks), dict(names)
         decisions = map(Decision, ids, map(arms.__getitem__, picks))
         return Decisions(list(decisions), status.ranking(campaign, self._tables) if self._ranking else None)
 
@@ -111,10 +112,10 @@ class _ByDecision:
     """An event for each of a list of decision ids."""
 
     def __init__(self, decisions: list[str]) -> None:
-        self._decisions, self._raw = decisions, list(map(tickets.decode, decisions))
-        self.keys = [b"d" + tickets.fields(raw) for raw in self._raw]
+        self._decisions, self._raw = decisions, list(map(decision_ids.decode, decisions))
+        self.keys = [b"d" + decision_ids.fields(raw) for raw in self._raw]
 
-    def apply(self, campaign: Campaign, marks: Marks, now: float) -> Receipt:
+    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> Receipt:
         receipt, now = Receipt(0, 0, []), campaign.advance(now)
         for item, (decision, raw, key) in enumerate(zip(self._decisions, self._raw, self.keys, strict=True)):
             ticket = _ticket(campaign, raw, now)
@@ -134,14 +135,21 @@ class _ByDecision:
         return receipt
 
     def _step(
-        self, campaign: Campaign, ticket: tickets.Ticket, now: float, item: int, flags: int, reward: float, delay: float
+        self,
+        campaign: Campaign,
+        ticket: decision_ids.DecisionId,
+        now: float,
+        item: int,
+        flags: int,
+        reward: float,
+        delay: float,
     ) -> tuple[int, float, float] | None:
         """The decision's new mark: the same for a duplicate, and None to reject it."""
         raise NotImplementedError
 
 
-def _ticket(campaign: Campaign, raw: bytes, now: float) -> tickets.Ticket | Reason:
-    ticket = tickets.verify(campaign.secret, raw)
+def _ticket(campaign: Campaign, raw: bytes, now: float) -> decision_ids.DecisionId | Reason:
+    ticket = decision_ids.verify(campaign.secret, raw)
     if ticket is None:
         return "forged" if raw else "unknown"
     # A gap holds the decisions made after a backup that was then restored: their impressions are not counted.
@@ -152,7 +160,9 @@ def _ticket(campaign: Campaign, raw: bytes, now: float) -> tickets.Ticket | Reas
     return ticket if ticket.pick >> 1 in campaign.places else "removed"
 
 
-def _count_click(c: Campaign, ticket: tickets.Ticket, now: float, sign: float, reward: float, delay: float) -> None:
+def _count_click(
+    c: Campaign, ticket: decision_ids.DecisionId, now: float, sign: float, reward: float, delay: float
+) -> None:
     place, age = c.places[ticket.pick >> 1], now - ticket.milliseconds / 1000
     evidence.click(c.arms, c.timing, place, reward, sign, age, delay, c.settings.half_life)
     tally = c.tallies[ticket.pick & 1, :, place]
@@ -168,13 +178,20 @@ class Click(_ByDecision):
             raise InputError("must hold one number for each decision", "rewards")
         self._rewards = rewards and [check_reward(reward, f"rewards[{i}]") for i, reward in enumerate(rewards)]
 
-    def apply(self, campaign: Campaign, marks: Marks, now: float) -> Receipt:
+    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> Receipt:
         if self.keys and campaign.settings.numeric != bool(self._rewards):
             raise InputError('must be given where a campaign\'s rewards are "numeric", and only there', "rewards")
         return super().apply(campaign, marks, now)
 
     def _step(
-        self, campaign: Campaign, ticket: tickets.Ticket, now: float, item: int, flags: int, reward: float, delay: float
+        self,
+        campaign: Campaign,
+        ticket: decision_ids.DecisionId,
+        now: float,
+        item: int,
+        flags: int,
+        reward: float,
+        delay: float,
     ) -> tuple[int, float, float] | None:
         if flags:
             return (flags, reward, delay) if flags == _CLICKED else None
@@ -192,7 +209,14 @@ class Void(_ByDecision):
         self._unshown = len(decisions or [])
 
     def _step(
-        self, campaign: Campaign, ticket: tickets.Ticket, now: float, item: int, flags: int, reward: float, delay: float
+        self,
+        campaign: Campaign,
+        ticket: decision_ids.DecisionId,
+        now: float,
+        item: int,
+        flags: int,
+        reward: float,
+        delay: float,
     ) -> tuple[int, float, float] | None:
         if flags == _CLICKED:
             _count_click(campaign, ticket, now, -1.0, reward, delay)
@@ -213,7 +237,7 @@ class AddCounts:
         check_unique([arm.id for arm in arms])
         self._arms, self._time = arms, math.inf if time is None else checks.number(time, "time", 0.0, 1e11)
 
-    def apply(self, campaign: Campaign, marks: Marks, now: float) -> CountsReceipt:
+    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> CountsReceipt:
         asked = _digest(sorted(self._arms, key=lambda arm: arm.id))
         if (ignored := _recalled(marks, campaign, self.keys[0], asked, "batch_id")) is not None:
             return CountsReceipt(True, ignored)

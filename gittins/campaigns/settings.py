@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from gittins import checks
+from gittins._base import checks
 from gittins.arms import Arm, check_id, check_prior
 from gittins.errors import InputError
 

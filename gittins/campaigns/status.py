@@ -5,11 +5,12 @@ from dataclasses import asdict
 
 import numpy as np
 
-from gittins import evidence, policy
-from gittins.arrays import Floats
-from gittins.campaign_results import ArmStatus, CampaignStatus, Lift, Moment
+from gittins._base.arrays import Floats
 from gittins.campaigns.campaign import HOLDOUT, LAST_CLICK, POLICY, SPENT, SPENT_AT_CLICK, Campaign
-from gittins.evidence import CLICKS, EXPOSURE, REWARD, SERVED, SQUARES
+from gittins.policy import evidence
+from gittins.policy import scores as policy
+from gittins.policy.evidence import CLICKS, EXPOSURE, REWARD, SERVED, SQUARES
+from gittins.results.campaigns import ArmStatus, CampaignStatus, Lift, Moment
 
 _MISSED_CLICKS = 15  # so many expected and none come is no chance
 _RATE_BEFORE_ANY_CLICK = 0.001

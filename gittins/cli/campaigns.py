@@ -64,20 +64,20 @@ def _create(options: Namespace) -> None:
 
 
 def _backup(options: Namespace) -> None:
-    from gittins.campaigns import archive
+    from gittins.campaigns.store import archive
 
     print(f"copied {archive.backup(options.state, options.file):,} campaigns to {options.file}")
 
 
 def _restore(options: Namespace) -> None:
-    from gittins.campaigns import archive
+    from gittins.campaigns.store import archive
 
     print(f"restored {archive.restore(options.file, options.state):,} campaigns")
 
 
 def _export(options: Namespace) -> None:
-    from gittins.campaigns import archive
-    from gittins.files import text_output
+    from gittins._base.files import text_output
+    from gittins.campaigns.store import archive
 
     with text_output(options.output) as output:
         if options.output:

@@ -19,7 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     arms = {arm.id: arm for arm in shared.report_arms(options)}
 
-    from gittins.choosing import allocate, choose
+    from gittins.policy.allocate import allocate
+    from gittins.policy.choose import choose
 
     settings = {name: getattr(options, name) for name in ("gamma", "horizon", "prior", "seed")}
     if options.count is not None:

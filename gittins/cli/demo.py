@@ -8,7 +8,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from gittins import checks
+    from gittins._base import checks
     from gittins_service.demo import demonstrate
 
     demonstrate(checks.whole(options.port, "port", 1, 65_535))

@@ -25,16 +25,18 @@ def run(options: Namespace) -> None:
     if [options.alpha, options.normal, options.normal_gamma].count(None) != 2:
         raise InputError("give ALPHA and BETA, or --normal, or --normal-gamma")
 
-    from gittins import lookup, states
+    from gittins.indices import lookup
+    from gittins.solvers import posteriors
+    from gittins.tables import loading
 
     if options.normal:
-        form, given = states.NORMAL, options.normal
+        form, given = posteriors.NORMAL, options.normal
     elif options.normal_gamma:
-        form, given = states.NORMAL_GAMMA, options.normal_gamma
+        form, given = posteriors.NORMAL_GAMMA, options.normal_gamma
     else:
-        form, given = states.BETA, (options.alpha, options.beta)
+        form, given = posteriors.BETA, (options.alpha, options.beta)
     fields = dict(zip(form.checks, given, strict=True))
-    answers = lookup.ask(lookup.default_tables(), form, fields, options.gamma, options.horizon, options.tol)
+    answers = lookup.look_up(loading.default_tables(), form, fields, options.gamma, options.horizon, options.tol)
     found = answers.solved().indices().first()
     if options.json:
         print_json(found)

@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from gittins import markov
-    from gittins.chain_file import read_chain
+    from gittins.reports.chains import read_chain
 
     names, transitions, rewards = read_chain(options.chain, options.encoding, options.decimal)
     found = markov.indices(transitions, rewards, options.gamma).tolist()

@@ -13,7 +13,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from gittins import plots
+    from gittins.indices import plots
 
     plots.draw(options.figure, options.gamma or [0.9, 0.7, 0.99], options.output)
     print(f"wrote {options.output}")

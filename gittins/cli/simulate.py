@@ -94,7 +94,7 @@ def _own(options: Namespace, settings: dict[str, Any]) -> None:
         if unseen := sum(arm.impressions == 0 for arm in arms):
             print(f"{unseen} of the ads had no impressions; they get the pooled rate", file=sys.stderr)
     if options.plot:
-        from gittins.figures import check_figure_path
+        from gittins._base.figures import check_figure_path
 
         check_figure_path(options.plot)
     outcomes = simulate(scenario, options.policies or DEFAULT_POLICIES, **settings, progress=True)

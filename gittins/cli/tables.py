@@ -49,7 +49,7 @@ def _numbers(text: str) -> list[float]:
 
 
 def run(options: Namespace) -> None:
-    from gittins.lookup import SHIPPED
+    from gittins.tables.loading import SHIPPED
 
     options.file = getattr(options, "file", None) or SHIPPED
     options.action(options)
@@ -58,8 +58,8 @@ def run(options: Namespace) -> None:
 def _build(options: Namespace) -> None:
     from tqdm import tqdm
 
-    from gittins import checks
-    from gittins.jit import CORES
+    from gittins._base import checks
+    from gittins._base.jit import CORES
     from gittins.tables.build import Build
     from gittins.tables.grid import Grid, LatticeOptions, read_grid
 
@@ -140,7 +140,7 @@ def _verify(options: Namespace) -> None:
 
 
 def _export(options: Namespace) -> None:
-    from gittins.files import text_output
+    from gittins._base.files import text_output
     from gittins.tables.export import export
 
     with text_output(options.output) as output:

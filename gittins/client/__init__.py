@@ -1,6 +1,6 @@
 """Clients for the service. They import neither numba nor numpy."""
 
+from gittins.client.clients import AsyncClient, Client
 from gittins.client.outbox import ClickTally
-from gittins.client.shells import AsyncClient, Client
 
 __all__ = ["AsyncClient", "ClickTally", "Client"]

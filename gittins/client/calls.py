@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from numbers import Number
 from typing import Any
 
-from gittins.arms import Arm, Choice
+from gittins.arms import Arm
 from gittins.client.protocol import Plan, Session, call
 from gittins.errors import InputError
-from gittins.results import Allocation, ChainIndices, Indices, TablesInfo
+from gittins.results.choices import Allocation, Choice
+from gittins.results.indices import ChainIndices, Indices
+from gittins.results.tables import TablesInfo
 
 
 def arm_bodies(arms: Iterable[Arm]) -> list[dict[str, Any]]:

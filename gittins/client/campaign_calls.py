@@ -5,9 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 from urllib.parse import quote
 
-from gittins import checks
+from gittins._base import checks
 from gittins.arms import Arm, check_campaign_name
-from gittins.campaign_results import (
+from gittins.client.calls import arm_bodies
+from gittins.client.protocol import Plan, Session, UnsentError, call
+from gittins.errors import InputError, UnavailableError
+from gittins.results.campaigns import (
     MAX_DECISIONS,
     CampaignNames,
     CampaignStatus,
@@ -16,9 +19,6 @@ from gittins.campaign_results import (
     Deleted,
     Receipt,
 )
-from gittins.client.calls import arm_bodies
-from gittins.client.protocol import Plan, Session, UnsentError, call
-from gittins.errors import InputError, UnavailableError
 
 
 def path_of(name: str, rest: str = "") -> str:

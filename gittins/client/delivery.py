@@ -3,11 +3,11 @@
 import logging
 import time
 
-from gittins.campaign_results import CountsReceipt, Decisions, Receipt
 from gittins.client.campaign_calls import path_of
-from gittins.client.outbox import ClickTally, Letter
+from gittins.client.outbox import ClickTally, PendingRequest
 from gittins.client.protocol import Plan, Session, call
 from gittins.errors import AuthError, ConflictError, GittinsError, InputError, NotFoundError
+from gittins.results.campaigns import CountsReceipt, Decisions, Receipt
 
 _OTHERS_SECONDS = 300.0  # how long a click waits for another client to report its offline impression
 
@@ -36,7 +36,7 @@ def flush(session: Session, timeout: float | None) -> Plan[ClickTally]:
     return outbox.tally
 
 
-def _send(session: Session, letter: Letter, deadline: float) -> Plan[tuple[int, int]]:
+def _send(session: Session, letter: PendingRequest, deadline: float) -> Plan[tuple[int, int]]:
     """How many of the letter's clicks were accepted, and how many were duplicates."""
     path, left = path_of(letter.campaign, f"/{letter.action}"), deadline - time.monotonic()
     if letter.action == "choose":

@@ -25,7 +25,7 @@ class ClickTally:
 
 
 @dataclass
-class Letter:
+class PendingRequest:
     """A request for a campaign's `action` route, which carries so many `clicks`. Sending it twice is harmless."""
 
     campaign: str
@@ -43,8 +43,8 @@ class Outbox:
         self._tally = ClickTally()
         self._clicks: dict[tuple[str, bool], list[tuple[str, float | None]]] = {}
         self._impressions: dict[str, Counter[str]] = {}
-        self._others: list[Letter] = []
-        self.letters: deque[Letter] = deque()
+        self._others: list[PendingRequest] = []
+        self.letters: deque[PendingRequest] = deque()
 
     @property
     def tally(self) -> ClickTally:
@@ -72,7 +72,7 @@ class Outbox:
         body = {"batch_id": decision, "arms": [{"id": arm, "clicks": 1, **sums}]}
         with self._lock:
             if self._admit_click():
-                self._others.append(Letter(campaign, "counts", body, clicks=1))
+                self._others.append(PendingRequest(campaign, "counts", body, clicks=1))
 
     def add_impressions(self, campaign: str, arms: list[str]) -> None:
         with self._lock:
@@ -82,19 +82,21 @@ class Outbox:
         """A choose whose reply was lost. Asking again and voiding the answer leaves nothing counted either way."""
         with self._lock:
             if len(self._others) + len(self.letters) < _MAX_DOUBTFUL:
-                self._others.append(Letter(campaign, "choose", body))
+                self._others.append(PendingRequest(campaign, "choose", body))
 
     def seal(self) -> None:
         """Turn what has gathered into letters. Impressions go before their clicks."""
         with self._lock:
             for campaign, counts in self._impressions.items():
                 arms = [{"id": arm, "impressions": count} for arm, count in counts.items()]
-                self.letters.append(Letter(campaign, "counts", {"batch_id": secrets.token_hex(16), "arms": arms}))
+                self.letters.append(
+                    PendingRequest(campaign, "counts", {"batch_id": secrets.token_hex(16), "arms": arms})
+                )
             for (campaign, rewarded), clicks in self._clicks.items():
                 for start in range(0, len(clicks), _CLICKS_A_REQUEST):
                     decisions, rewards = zip(*clicks[start : start + _CLICKS_A_REQUEST], strict=True)
                     body = {"decisions": decisions, "rewards": rewards if rewarded else None}
-                    self.letters.append(Letter(campaign, "clicks", body, len(decisions)))
+                    self.letters.append(PendingRequest(campaign, "clicks", body, len(decisions)))
             self.letters += self._others
             self._impressions, self._clicks, self._others = {}, {}, []
 

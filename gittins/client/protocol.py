@@ -17,8 +17,8 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from gittins import errors
+from gittins.client.fallback import Fallback
 from gittins.client.outbox import Outbox
-from gittins.client.standby import Standby
 from gittins.errors import GittinsError, InputError, UnavailableError
 
 Result = TypeVar("Result")
@@ -40,7 +40,7 @@ class Session:
     headers: dict[str, str] = field(repr=False)
     timeout: float
     retries: int
-    standby: Standby
+    standby: Fallback
     outbox: Outbox
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gittins import checks
+from gittins._base import checks
 from gittins.errors import InputError, LimitError
 from gittins.mdp import bayesian
 from gittins.mdp.planning import MAX_REWARD, discount

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gittins.jit import kernel
+from gittins._base.jit import kernel
 from gittins.mdp.evidence import Evidence, new_evidence, record
 from gittins.mdp.posterior import Prior, draw
 from gittins.mdp.sweeping import Model, new_model, rank, sweep

@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from gittins import checks
-from gittins.arrays import Floats
+from gittins._base import checks
+from gittins._base.arrays import Floats
+from gittins._base.jit import CORES
 from gittins.errors import InputError
-from gittins.jit import CORES
 from gittins.mdp.bayesian import new_learner
 from gittins.mdp.evidence import new_evidence
 from gittins.mdp.posterior import new_prior

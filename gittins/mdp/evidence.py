@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gittins.jit import kernel
+from gittins._base.jit import kernel
 from gittins.mdp.sweeping import NONE, Model, link, new_model, rank, sweep
 
 BACKUPS_PER_STEP = 8

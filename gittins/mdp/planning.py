@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gittins import checks
-from gittins.arrays import Floats
+from gittins._base import checks
+from gittins._base.arrays import Floats
 from gittins.errors import InputError, LimitError
 
 MAX_ENTRIES = 50_000_000

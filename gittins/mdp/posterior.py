@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gittins.jit import inlined, kernel
+from gittins._base.jit import inlined, kernel
 from gittins.mdp.evidence import Evidence
 from gittins.mdp.sweeping import NONE, Model, link
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gittins import checks
-from gittins.jit import kernel
+from gittins._base import checks
+from gittins._base.jit import kernel
 
 PROBLEMS = ("chain", "loop", "maze")
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gittins.arrays import Floats
-from gittins.jit import kernel
+from gittins._base.arrays import Floats
+from gittins._base.jit import kernel
 from gittins.mdp.bayesian import Learner, act, observe
 from gittins.mdp.evidence import Evidence, record
 from gittins.mdp.problems import step

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gittins.jit import inlined, kernel
+from gittins._base.jit import inlined, kernel
 
 NONE = -1
 

@@ -76,7 +76,7 @@ def _read_text(path: str | os.PathLike[str], encoding: str | None) -> str:
 
 
 def _lines(text: str) -> Iterator[str]:
-    """Lines, a chunk at a time: StringIO takes four bytes a character."""
+    """Connections, a chunk at a time: StringIO takes four bytes a character."""
     start = 0
     while start < len(text):
         end = text.find("\n", start + _CHUNK) + 1 or len(text)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from gittins.arrays import Floats
+from gittins._base.arrays import Floats
 from gittins.simulation.view import View
 
 _UNTRIED = 1e-300  # stands for a count of 0, so that an untried arm's doubt is vast

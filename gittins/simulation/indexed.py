@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
-from gittins import policy
-from gittins.arrays import Floats
-from gittins.evidence import CLICKS, REWARD, SERVED
-from gittins.jit import kernel
-from gittins.lookup import default_tables
+from gittins._base.arrays import Floats
+from gittins._base.jit import kernel
+from gittins.policy import scores as policy
+from gittins.policy.evidence import CLICKS, REWARD, SERVED
 from gittins.simulation.view import View
-from gittins.states import BERNOULLI, GAUSSIAN
-from gittins.tables import book
+from gittins.solvers.posteriors import BERNOULLI, GAUSSIAN
+from gittins.tables import packed
+from gittins.tables.loading import default_tables
 
 
 def default(rule: policy.Rule, budget_known: bool, view: View) -> Floats:
     scores = np.empty(view.impressions.shape)
-    _default_scores(default_tables().book, view.evidence, view.values, rule, float(view.left * budget_known), scores)
+    _default_scores(default_tables().packed, view.evidence, view.values, rule, float(view.left * budget_known), scores)
     return scores
 
 
@@ -39,7 +39,7 @@ def variable(view: View) -> Floats:
 
 def _scores(view: View, gamma: float, horizon: float, scores: Floats, seen: Floats) -> Floats:
     sigma = np.empty(0) if view.sigma is None else view.sigma
-    _index_scores(default_tables().book, view.evidence, view.values, sigma, gamma, horizon, seen, scores)
+    _index_scores(default_tables().packed, view.evidence, view.values, sigma, gamma, horizon, seen, scores)
     return scores
 
 
@@ -66,7 +66,7 @@ def _index_scores(
     scores: Floats,
 ) -> None:
     """Under a uniform prior, or for Gaussian rewards a flat one. `seen` holds the counts behind `scores`."""
-    page = book.page(tables, GAUSSIAN if len(sigma) else BERNOULLI, gamma, horizon)
+    page = packed.select(tables, GAUSSIAN if len(sigma) else BERNOULLI, gamma, horizon)
     for run in range(len(arms)):
         for arm in range(len(values)):
             served, clicks = arms[run, SERVED, arm], arms[run, CLICKS, arm]
@@ -75,10 +75,10 @@ def _index_scores(
                     continue
                 seen[run, arm, 0], seen[run, arm, 1] = served, clicks
             if not len(sigma):
-                bonus = book.read(tables, BERNOULLI, page, clicks + 1.0, served - clicks + 1.0, math.inf, math.inf)[0]
+                bonus = packed.read(tables, BERNOULLI, page, clicks + 1.0, served - clicks + 1.0, math.inf, math.inf)[0]
                 scores[run, arm] = values[arm] * ((clicks + 1.0) / (served + 2.0) + bonus)
             elif served > 0.0:
-                bonus = book.read(tables, GAUSSIAN, page, served, math.inf, math.inf, math.inf)[0]
+                bonus = packed.read(tables, GAUSSIAN, page, served, math.inf, math.inf, math.inf)[0]
                 scores[run, arm] = values[arm] * (arms[run, REWARD, arm] / served + sigma[arm] * bonus)
             else:
                 scores[run, arm] = math.inf

@@ -9,13 +9,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gittins import checks
+from gittins._base import checks
+from gittins._base.arrays import Floats, Integers
+from gittins._base.jit import inlined, kernel
 from gittins.arms import UNIFORM_PRIOR, Arm
-from gittins.arrays import Floats, Integers
-from gittins.choosing import arm_states, check_arms
 from gittins.errors import InputError, LimitError
 from gittins.indices import index
-from gittins.jit import inlined, kernel
+from gittins.policy.choose import arm_states, check_arms
 from gittins.simulation.view import View
 
 MAX_BELIEFS = 30_000_000

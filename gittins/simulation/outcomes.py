@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gittins.arrays import Floats, Integers
+from gittins._base.arrays import Floats, Integers
 
 
 @dataclass

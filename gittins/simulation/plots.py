@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.ticker import EngFormatter
 
-from gittins.figures import figure_in
+from gittins._base.figures import figure_in
 from gittins.simulation.outcomes import Outcome
 
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from gittins.arrays import Floats
+from gittins._base.arrays import Floats
 from gittins.errors import InputError
-from gittins.policy import Rule
+from gittins.policy.scores import Rule
 from gittins.simulation import heuristics, indexed
 from gittins.simulation.optimum import Optimum
 from gittins.simulation.scenario import Scenario

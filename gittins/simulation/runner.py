@@ -8,15 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from tqdm import tqdm
 
-from gittins import checks
+from gittins._base import checks
+from gittins._base.jit import CORES
 from gittins.errors import InputError, LimitError
-from gittins.jit import CORES
-from gittins.lookup import default_tables
 from gittins.simulation.outcomes import Outcome
 from gittins.simulation.policies import Policy, named
 from gittins.simulation.scenario import Scenario
 from gittins.simulation.view import View
 from gittins.simulation.world import World
+from gittins.tables.loading import default_tables
 
 MAX_RUNS = 10**6
 MAX_WORK = 1e12  # decisions × arms, for one policy

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gittins import arrays, checks
+from gittins._base import arrays, checks
+from gittins._base.arrays import Floats
 from gittins.arms import MAX_ARMS, Arm, check_mean
-from gittins.arrays import Floats
 from gittins.errors import InputError, LimitError
 
 MAX_DECISIONS = 10**6  # in one run

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from gittins import checks
+from gittins._base import checks
 from gittins.simulation.runner import MAX_RUNS, simulate
 from gittins.simulation.scenario import Scenario
 

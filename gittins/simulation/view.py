@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gittins.arrays import Floats
-from gittins.evidence import CLICKS, EXPOSURE, REWARD, SERVED
+from gittins._base.arrays import Floats
+from gittins.policy.evidence import CLICKS, EXPOSURE, REWARD, SERVED
 
 
 @dataclass

@@ -10,10 +10,11 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from gittins import evidence, policy
-from gittins.arrays import Floats, Integers
-from gittins.evidence import CLICKS, EXPOSURE, REWARD, SERVED, SQUARES
-from gittins.jit import inlined, kernel
+from gittins._base.arrays import Floats, Integers
+from gittins._base.jit import inlined, kernel
+from gittins.policy import evidence
+from gittins.policy import scores as policy
+from gittins.policy.evidence import CLICKS, EXPOSURE, REWARD, SERVED, SQUARES
 from gittins.simulation.scenario import Scenario
 
 _SECONDS = 0.01  # an impression's length on the clock of `evidence`

@@ -20,8 +20,8 @@ import math
 import numpy as np
 from numba import uint64
 
-from gittins.arrays import Floats, Integers
-from gittins.jit import LANES, inlined, kernel
+from gittins._base.arrays import Floats, Integers
+from gittins._base.jit import LANES, inlined, kernel
 from gittins.solvers.schedule import annuity
 
 ROUNDING = 2.0**-50  # per row of a sweep, as a share of the bonus

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from gittins.errors import LimitError
-from gittins.query import Tolerance, look_ahead
 from gittins.solvers import banded, strided
 from gittins.solvers.calibrate import Sweep, calibrate
+from gittins.solvers.query import Tolerance, look_ahead
 from gittins.solvers.refine import refine
 from gittins.solvers.schedule import depths
 from gittins.solvers.solution import Solution

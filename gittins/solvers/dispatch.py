@@ -1,8 +1,9 @@
 """Hands a query to its family's solver."""
 
 from gittins.solvers import bernoulli, gaussian
+from gittins.solvers.posteriors import BERNOULLI
+from gittins.solvers.query import Query
 from gittins.solvers.solution import Solution
-from gittins.states import BERNOULLI, Query
 
 
 def solve(query: Query) -> Solution:

@@ -3,9 +3,9 @@
 import math
 
 from gittins.errors import LimitError
-from gittins.query import Tolerance, look_ahead
 from gittins.solvers import student
 from gittins.solvers.calibrate import Sweep
+from gittins.solvers.query import Tolerance, look_ahead
 from gittins.solvers.refine import refine
 from gittins.solvers.schedule import depths
 from gittins.solvers.solution import Solution

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from gittins.arrays import Floats, Integers
-from gittins.jit import kernel
-from gittins.query import Tolerance
+from gittins._base.arrays import Floats, Integers
+from gittins._base.jit import kernel
 from gittins.solvers import banded, bernoulli
+from gittins.solvers.query import Tolerance
 
 _LOWER, _UPPER, _PAY_BELOW, _MOST_BELOW, _PAY_ABOVE, _MOST_ABOVE = range(6)
 

@@ -6,8 +6,8 @@ that an order of 1 would extrapolate, plus `floor`·ε of the bonus in case the 
 
 from collections.abc import Callable
 
-from gittins.query import Tolerance
 from gittins.solvers.calibrate import Sweep, calibrate
+from gittins.solvers.query import Tolerance
 
 
 def refine(

@@ -12,8 +12,8 @@ import math
 import numpy as np
 from numba import uint64
 
-from gittins.arrays import Floats
-from gittins.jit import LANES, inlined, kernel
+from gittins._base.arrays import Floats
+from gittins._base.jit import LANES, inlined, kernel
 from gittins.solvers.schedule import annuity
 
 _SIGMAS = 6.0  # the band's half-width

@@ -16,8 +16,8 @@ import math
 
 import numpy as np
 
-from gittins.arrays import Floats
-from gittins.jit import inlined, kernel
+from gittins._base.arrays import Floats
+from gittins._base.jit import inlined, kernel
 from gittins.solvers.schedule import annuity
 
 

@@ -15,10 +15,11 @@ from pathlib import Path
 import filelock
 import numpy as np
 
-from gittins.arrays import Floats
+from gittins._base.arrays import Floats
+from gittins._base.files import replacing
+from gittins._base.jit import CORES
+from gittins._base.kernel_cache import PACKAGE, source_hash
 from gittins.errors import ConflictError, GittinsError, InputError, UnavailableError
-from gittins.files import replacing
-from gittins.jit import CORES, PACKAGE, source_hash
 from gittins.tables import format, plan, surfaces
 from gittins.tables.grid import Grid
 

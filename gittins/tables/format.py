@@ -16,10 +16,10 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from gittins._base.files import replacing
 from gittins.errors import TableError
-from gittins.files import replacing
-from gittins.query import PROMISE
-from gittins.results import FileInfo, LatticeInfo, SurfaceInfo
+from gittins.results.tables import FileInfo, LatticeInfo, SurfaceInfo
+from gittins.solvers.query import PROMISE
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**30

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from gittins import checks
+from gittins._base import checks
 from gittins.arms import UNIFORM_PRIOR, check_prior
 from gittins.errors import InputError, LimitError
-from gittins.query import Tolerance, check_discount, check_tol, look_ahead
+from gittins.solvers.query import Tolerance, check_discount, check_tol, look_ahead
 from gittins.tables.format import SURFACE_NAMES
 
 MAX_ENTRIES = 50_000_000

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from gittins.arrays import Floats
-from gittins.query import Tolerance, look_ahead
+from gittins._base.arrays import Floats
 from gittins.solvers import lattice
 from gittins.solvers.bernoulli import NEGLIGIBLE_GAMMA
+from gittins.solvers.query import Tolerance, look_ahead
 from gittins.tables import surfaces
 from gittins.tables.format import Lattice, Surface
 from gittins.tables.grid import LatticeGrid

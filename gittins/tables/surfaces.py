@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from gittins.arrays import Floats
-from gittins.query import ANY, Tolerance
+from gittins._base.arrays import Floats
 from gittins.solvers.dispatch import solve
-from gittins.states import BERNOULLI, GAUSSIAN, Query
-from gittins.tables import book
+from gittins.solvers.posteriors import BERNOULLI, GAUSSIAN
+from gittins.solvers.query import ANY, Query, Tolerance
+from gittins.tables import packed
 from gittins.tables.format import Surface
 
 _TOLERANCES = {BERNOULLI: Tolerance(math.inf, 3e-4), GAUSSIAN: Tolerance(math.inf, 6e-4)}
@@ -81,10 +81,10 @@ def assemble(name: str, axes: tuple[Floats, Floats, Floats], nodes: Floats, chec
     seen = np.zeros([len(axis) - 1 for axis in axes], np.float32)
     surface = Surface(name, *axes, np.ascontiguousarray(coefficients, np.float32), seen)
 
-    packed = book.pack([], [surface])
+    alone = packed.pack([], [surface])
     for *point, bonus in checks.T.tolist():
         query = query_at(name, *point)
-        read, _, _ = book.read_one(packed, *query[:5], *ANY)
+        read, _, _ = packed.read_one(alone, *query[:5], *ANY)
         i, j, k = (min(np.searchsorted(a, x, "right"), len(a) - 1) - 1 for a, x in zip(axes, point, strict=True))
         seen[i, j, k] = max(seen[i, j, k], abs(read / bonus - 1.0))
     error = safety[:-1, :-1, :-1] * maximum_filter(seen, size=3, mode="nearest") + _SHARED_ERROR

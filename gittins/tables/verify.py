@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from gittins import checks
+from gittins._base import checks
+from gittins._base.jit import CORES
 from gittins.errors import TableError
-from gittins.jit import CORES
-from gittins.query import DEFAULT, MIN_TOL, Tolerance
 from gittins.solvers import bernoulli
 from gittins.solvers.dispatch import solve
+from gittins.solvers.posteriors import BERNOULLI
+from gittins.solvers.query import DEFAULT, MIN_TOL, Query, Tolerance
 from gittins.solvers.solution import Solution
-from gittins.states import BERNOULLI, Query
-from gittins.tables import book, format, surfaces
+from gittins.tables import format, packed, surfaces
 
 # A query, and the bonus and error that the file gives for it.
 Claim = tuple[Query, float, float]
@@ -55,10 +55,10 @@ def _lattice_claims(table: format.Lattice, sample: int, rng: np.random.Generator
 
 def _surface_claims(table: format.Surface, sample: int, rng: np.random.Generator) -> Iterator[Claim]:
     """Random states, of which only those that the surface would answer by default make a claim."""
-    packed = book.pack([], [table])
+    alone = packed.pack([], [table])
     for _ in range(sample):
         first, second, ahead = (math.exp(rng.uniform(*np.log(axis[[0, -1]]))) for axis in table.axes)
         query = surfaces.query_at(table.name, first, second, round(ahead) if "finite" in table.name else ahead)
-        bonus, error, source = book.read_one(packed, *query[:5], *DEFAULT)
-        if source != book.MISSING:
+        bonus, error, source = packed.read_one(alone, *query[:5], *DEFAULT)
+        if source != packed.MISSING:
             yield query, bonus, error

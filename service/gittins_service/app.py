@@ -8,24 +8,24 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from fastapi import FastAPI
 
 from gittins import __version__
-from gittins.campaigns.database import Database
-from gittins.campaigns.store import Store
-from gittins.campaigns.writer import Writer
+from gittins._base.jit import CORES
+from gittins.campaigns.store.commit import Store
+from gittins.campaigns.store.database import Database
+from gittins.campaigns.store.writer import Writer
 from gittins.errors import NotFoundError
-from gittins.jit import CORES
-from gittins_service.api import Api
-from gittins_service.guard import Guard
-from gittins_service.pool import SolvePool
+from gittins_service.auth import Guard
+from gittins_service.fast_path import Api
+from gittins_service.live_tables import LiveTables
 from gittins_service.routes import campaigns, choices, indices, operations, page
 from gittins_service.settings import Settings
-from gittins_service.shelf import Shelf
+from gittins_service.solve_pool import SolvePool
 from gittins_service.warm import warm_up
 
 
-def create_app(settings: Settings | None = None, shelf: Shelf | None = None) -> FastAPI:
+def create_app(settings: Settings | None = None, live_tables: LiveTables | None = None) -> FastAPI:
     """The ASGI app, by default with the settings in the environment."""
     settings = settings or Settings.from_environment()
-    shelf = shelf or Shelf(settings.tables)
+    live_tables = live_tables or LiveTables(settings.tables)
     pool = SolvePool(max(CORES // settings.workers - 1, 1))  # a core stays with the event loop
     writers: list[Writer] = []
 
@@ -36,10 +36,10 @@ def create_app(settings: Settings | None = None, shelf: Shelf | None = None) -> 
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        warm_up(shelf.tables)
+        warm_up(live_tables.tables)
         async with AsyncExitStack() as stack:
             stack.callback(pool.close)
-            stack.callback(asyncio.create_task(shelf.watch()).cancel)
+            stack.callback(asyncio.create_task(live_tables.watch()).cancel)
             if settings.state != "none":
                 writers.append(Writer(Store(Database(settings.state))))
                 stack.push_async_callback(writers[0].close)
@@ -48,9 +48,9 @@ def create_app(settings: Settings | None = None, shelf: Shelf | None = None) -> 
             yield
 
     api = Api(Guard(settings), title="gittins-index", version=__version__, lifespan=lifespan)
-    choices.add_routes(api, shelf, pool)
-    indices.add_routes(api, shelf, pool)
-    campaigns.add_routes(api, shelf, writer)
-    operations.add_routes(api, shelf, pool)
+    choices.add_routes(api, live_tables, pool)
+    indices.add_routes(api, live_tables, pool)
+    campaigns.add_routes(api, live_tables, writer)
+    operations.add_routes(api, live_tables, pool)
     page.add_routes(api)
     return api

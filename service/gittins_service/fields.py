@@ -9,10 +9,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import ConfigDict, Field, WithJsonSchema
 
+from gittins._base.checks import MAX_COUNT
 from gittins.arms import MAX_ID_LENGTH
-from gittins.checks import MAX_COUNT
 from gittins.errors import InputError
-from gittins.query import MIN_TOL
+from gittins.solvers.query import MIN_TOL
 
 STRICT = ConfigDict(extra="forbid", strict=True)
 Item = TypeVar("Item")

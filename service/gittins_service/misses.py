@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gittins.query import Tolerance, look_ahead
-from gittins.states import BERNOULLI, Query
+from gittins.solvers.posteriors import BERNOULLI
+from gittins.solvers.query import Query, Tolerance, look_ahead
 from gittins.tables.grid import MAX_LATTICE_LOOK_AHEAD
 
 _KINDS = 2_000

@@ -9,15 +9,15 @@ from typing import Any
 
 import uvicorn
 
-from gittins.campaigns.database import Database
-from gittins.campaigns.store import Store
+from gittins.campaigns.store.commit import Store
+from gittins.campaigns.store.database import Database
 from gittins.errors import InputError, UnavailableError
 from gittins_service import logs
 from gittins_service.app import create_app
+from gittins_service.live_tables import LiveTables
 from gittins_service.settings import Settings
-from gittins_service.shelf import Shelf
+from gittins_service.uvicorn_protocol import OneWriteProtocol
 from gittins_service.warm import fill_cache
-from gittins_service.wire import OneWriteProtocol
 
 _DRAIN_SECONDS = 30
 
@@ -25,7 +25,7 @@ _DRAIN_SECONDS = 30
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests under way."""
     logging.config.dictConfig(logs.CONFIG)
-    settings, shelf = _with_checked_store(settings), Shelf(settings.tables)
+    settings, live_tables = _with_checked_store(settings), LiveTables(settings.tables)
     options: dict[str, Any] = {
         "host": settings.host,
         "port": settings.port,
@@ -40,11 +40,11 @@ def serve(settings: Settings) -> None:
         "timeout_keep_alive": 75,  # longer than a load balancer's, so that it never writes to a closing socket
         "timeout_graceful_shutdown": _DRAIN_SECONDS,
     }
-    fill_cache(shelf.tables)
+    fill_cache(live_tables.tables)
     if settings.workers == 1:
-        uvicorn.run(create_app(settings, shelf), **options)
+        uvicorn.run(create_app(settings, live_tables), **options)
         return
-    del shelf
+    del live_tables
     with tempfile.TemporaryDirectory(prefix="gittins-metrics-") as folder:
         os.environ.update(settings.as_environment(), PROMETHEUS_MULTIPROC_DIR=folder)
         uvicorn.run("gittins_service.app:create_app", factory=True, timeout_worker_healthcheck=120, **options)

@@ -4,7 +4,7 @@ import ipaddress
 import os
 from dataclasses import dataclass, field
 
-from gittins import checks
+from gittins._base import checks
 from gittins.errors import InputError
 
 

@@ -12,12 +12,13 @@ from gittins.arms import Arm
 from gittins.campaigns import status
 from gittins.campaigns.campaign import configured
 from gittins.campaigns.events import Click, Decide, Void
-from gittins.campaigns.marks import Marks
+from gittins.campaigns.idempotency import SeenEvents
 from gittins.campaigns.settings import ArmSettings, Settings
-from gittins.choosing import Batch, Contest
-from gittins.lookup import Tables, default_tables
-from gittins.query import DEFAULT
+from gittins.policy.allocate import PendingAllocation
+from gittins.policy.choose import PendingChoice
 from gittins.solvers import bernoulli, gaussian
+from gittins.solvers.query import DEFAULT
+from gittins.tables.loading import Tables, default_tables
 from gittins_service.logs import log
 
 
@@ -56,16 +57,16 @@ def _solvers(_: Tables) -> None:
 
 
 def _decisions(tables: Tables) -> None:
-    Contest(tables, [Arm("a")], None, None, None, None)
-    batch = Batch(tables, [Arm("a")], 1, None, None, None, None)
+    PendingChoice(tables, [Arm("a")], None, None, None, None)
+    batch = PendingAllocation(tables, [Arm("a")], 1, None, None, None, None)
     batch.answers.solved()
     batch.allocation()
 
-    campaign, marks = configured(None, "warm", Settings(), [ArmSettings("a")], 0.0), Marks({})
-    made = [Decide(tables.book).apply(campaign, marks, 0.0).decisions[0].id]
+    campaign, marks = configured(None, "warm", Settings(), [ArmSettings("a")], 0.0), SeenEvents({})
+    made = [Decide(tables.packed).apply(campaign, marks, 0.0).decisions[0].id]
     Click(made).apply(campaign, marks, 0.0)
     Void(made).apply(campaign, marks, 0.0)
-    status.describe(campaign, tables.book, None)
+    status.describe(campaign, tables.packed, None)
 
 
 _PARTS = {"solvers": _solvers, "decisions": _decisions}

@@ -8,7 +8,11 @@ from pydantic import BaseModel, Field, with_config
 from typing_extensions import TypedDict
 
 from gittins.arms import MAX_ARMS, check_campaign_name, check_id, check_unique
-from gittins.campaign_results import (
+from gittins.campaigns.events import AddCounts, Click, Decide, Result, Void
+from gittins.campaigns.settings import MAX_WINDOW_SECONDS, ArmSettings, Counts, Settings
+from gittins.campaigns.store.commit import Work
+from gittins.campaigns.store.writer import Writer
+from gittins.results.campaigns import (
     MAX_DECISIONS,
     CampaignNames,
     CampaignStatus,
@@ -17,15 +21,11 @@ from gittins.campaign_results import (
     Deleted,
     Receipt,
 )
-from gittins.campaigns.events import AddCounts, Click, Decide, Result, Void
-from gittins.campaigns.settings import MAX_WINDOW_SECONDS, ArmSettings, Counts, Settings
-from gittins.campaigns.store import Work
-from gittins.campaigns.writer import Writer
 from gittins_service import fields
-from gittins_service.api import Api
+from gittins_service.auth import Role
+from gittins_service.fast_path import Api
 from gittins_service.fields import STRICT, Count, at_most, described
-from gittins_service.guard import Role
-from gittins_service.shelf import Shelf
+from gittins_service.live_tables import LiveTables
 
 DecisionIds = Annotated[list[str], at_most(MAX_DECISIONS)]
 
@@ -100,7 +100,7 @@ class StatusQuery(BaseModel, extra="forbid"):
     history: bool = False
 
 
-def add_routes(api: Api, shelf: Shelf, writer: Callable[[], Writer]) -> None:
+def add_routes(api: Api, live_tables: LiveTables, writer: Callable[[], Writer]) -> None:
     def submit(name: str, work: Work[Result]) -> Awaitable[Result]:
         return writer().submit(check_campaign_name(name), work)
 
@@ -114,11 +114,11 @@ def add_routes(api: Api, shelf: Shelf, writer: Callable[[], Writer]) -> None:
         arms = fields.each(ArmSettings, body["arms"], "arms")
         check_unique([arm.id for arm in arms])
         settings = Settings(**{key: value for key, value in body.items() if key != "arms"})
-        return await submit(name, lambda t: t.configure(name, settings, arms, shelf.tables.book))
+        return await submit(name, lambda t: t.configure(name, settings, arms, live_tables.tables.packed))
 
     async def get_campaign(name: str, query: Annotated[StatusQuery, Query()]) -> CampaignStatus:
         """The settings, each arm's counts and scores, and the lift over the holdout."""
-        return await submit(name, lambda t: t.describe(name, shelf.tables.book, query.history))
+        return await submit(name, lambda t: t.describe(name, live_tables.tables.packed, query.history))
 
     async def delete_campaign(name: str) -> Deleted:
         """Delete a campaign and its counts."""
@@ -126,7 +126,7 @@ def add_routes(api: Api, shelf: Shelf, writer: Callable[[], Writer]) -> None:
 
     async def decide(name: str, body: DecideBody) -> Decisions:
         """Which ad? Each decision counts as an impression. Ids in `eligible` that name no arm are passed over."""
-        return await submit(name, Decide(shelf.tables.book, **body))
+        return await submit(name, Decide(live_tables.tables.packed, **body))
 
     async def clicks(name: str, body: ClicksBody) -> Receipt:
         """These decisions were clicked. Each counts once, however often it is sent."""

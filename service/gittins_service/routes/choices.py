@@ -5,14 +5,15 @@ from typing import Annotated, Any, Required
 from pydantic import SkipValidation, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
-from gittins.arms import MAX_ARMS, Arm, Choice
-from gittins.choosing import MAX_BATCH, Batch, Contest
-from gittins.results import Allocation
+from gittins.arms import MAX_ARMS, Arm
+from gittins.policy.allocate import MAX_BATCH, PendingAllocation
+from gittins.policy.choose import PendingChoice
+from gittins.results.choices import Allocation, Choice
 from gittins_service import fields
-from gittins_service.api import Api
+from gittins_service.fast_path import Api
 from gittins_service.fields import STRICT, Count, Positive, Real
-from gittins_service.pool import SolvePool
-from gittins_service.shelf import Shelf
+from gittins_service.live_tables import LiveTables
+from gittins_service.solve_pool import SolvePool
 
 
 @with_config(STRICT)
@@ -60,18 +61,20 @@ def _arms(body: ChooseBody) -> list[Arm]:
         raise
 
 
-def add_routes(api: Api, shelf: Shelf, pool: SolvePool) -> None:
+def add_routes(api: Api, live_tables: LiveTables, pool: SolvePool) -> None:
     async def choose(body: ChooseBody) -> Choice:
         """Which arm to show. Given neither `gamma` nor `horizon`, the look-ahead grows with the evidence."""
         arms, get = _arms(body), body.get
-        contest = Contest(shelf.tables, arms, get("gamma"), get("horizon"), get("prior"), get("seed"))
-        await pool.complete(contest.answers)
-        return contest.choice()
+        pending = PendingChoice(live_tables.tables, arms, get("gamma"), get("horizon"), get("prior"), get("seed"))
+        await pool.complete(pending.answers)
+        return pending.choice()
 
     async def allocate(body: AllocateBody) -> Allocation:
         """Split `count` impressions among the arms before any feedback."""
         arms, get = _arms(body), body.get
-        batch = Batch(shelf.tables, arms, body["count"], get("gamma"), get("horizon"), get("prior"), get("seed"))
+        batch = PendingAllocation(
+            live_tables.tables, arms, body["count"], get("gamma"), get("horizon"), get("prior"), get("seed")
+        )
         await pool.complete(batch.answers)
         return Allocation(batch.allocation())
 

@@ -8,13 +8,14 @@ from fastapi import Query
 from pydantic import BaseModel, with_config
 from typing_extensions import TypedDict
 
-from gittins import markov, states
-from gittins.lookup import ask
-from gittins.results import ChainIndices, Index, Indices
-from gittins_service.api import Api
+from gittins import markov
+from gittins.indices.lookup import look_up
+from gittins.results.indices import ChainIndices, Index, Indices
+from gittins.solvers import posteriors
+from gittins_service.fast_path import Api
 from gittins_service.fields import STRICT, Gamma, Horizon, Tol, at_most
-from gittins_service.pool import SolvePool
-from gittins_service.shelf import Shelf
+from gittins_service.live_tables import LiveTables
+from gittins_service.solve_pool import SolvePool
 
 MAX_STATES = 100_000
 MAX_CHAIN_STATES = 500
@@ -81,15 +82,15 @@ class ChainBody(TypedDict):
     gamma: float
 
 
-def add_routes(api: Api, shelf: Shelf, pool: SolvePool) -> None:
-    async def answer(form: states.Form, given: Any) -> Indices:
+def add_routes(api: Api, live_tables: LiveTables, pool: SolvePool) -> None:
+    async def answer(form: posteriors.Parameterisation, given: Any) -> Indices:
         fields = {name: np.array(given[name], float) for name in form.checks}
-        answers = ask(shelf.tables, form, fields, given.get("gamma"), given.get("horizon"), given.get("tol"))
+        answers = look_up(live_tables.tables, form, fields, given.get("gamma"), given.get("horizon"), given.get("tol"))
         await pool.complete(answers)
         return answers.indices()
 
-    bernoulli, normal = partial(answer, states.BETA), partial(answer, states.NORMAL)
-    normal_gamma = partial(answer, states.NORMAL_GAMMA)
+    bernoulli, normal = partial(answer, posteriors.BETA), partial(answer, posteriors.NORMAL)
+    normal_gamma = partial(answer, posteriors.NORMAL_GAMMA)
 
     async def index(query: Annotated[IndexQuery, Query()]) -> Index:
         """The index of Beta(alpha, beta). Give `gamma`, `horizon` or both."""

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from fastapi.responses import PlainTextResponse
 
-from gittins.results import TablesInfo
+from gittins.results.tables import TablesInfo
 from gittins_service import metrics
-from gittins_service.api import Api
-from gittins_service.guard import Role
-from gittins_service.pool import SolvePool
-from gittins_service.shelf import Shelf
+from gittins_service.auth import Role
+from gittins_service.fast_path import Api
+from gittins_service.live_tables import LiveTables
+from gittins_service.solve_pool import SolvePool
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Health:
     status: Literal["ok"]
 
 
-def add_routes(api: Api, shelf: Shelf, pool: SolvePool) -> None:
+def add_routes(api: Api, live_tables: LiveTables, pool: SolvePool) -> None:
     async def health() -> Health:
         """The process answers."""
         return Health("ok")
@@ -32,7 +32,7 @@ def add_routes(api: Api, shelf: Shelf, pool: SolvePool) -> None:
 
     async def tables() -> TablesInfo:
         """The tables in service."""
-        return TablesInfo(shelf.tables.files, shelf.refused)
+        return TablesInfo(live_tables.tables.files, live_tables.refused)
 
     async def misses() -> PlainTextResponse:
         """What this worker had to solve most, as TOML for `gittins tables build --grid`."""

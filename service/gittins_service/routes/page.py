@@ -4,8 +4,8 @@ from importlib.resources import files
 
 from fastapi import Response
 
-from gittins_service.api import Api, Handler
-from gittins_service.guard import Role
+from gittins_service.auth import Role
+from gittins_service.fast_path import Api, Handler
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'",

@@ -1,0 +1,43 @@
+"""How kernels are compiled: without the GIL, cached on disk, and with NaN and infinity kept."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar, cast, overload
+
+import numba
+
+from gittins._base.kernel_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels run in thread pools: numba's own parallel=True dies after a fork or under concurrent callers.
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+LANES = 8  # doubles in the widest vector
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    # "contract" allows fused multiply-adds. Full fastmath would make `isnan` false.
+    compiled = numba.njit(function, error_model="numpy", fastmath={"contract"}, **options)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, release_gil: bool) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, release_gil: bool = True) -> Any:
+    """Compile a function on its first call. Nothing checks bounds: the caller validates.
+
+    A kernel of microseconds should keep the GIL, which would take longer to win back from a busy thread.
+    """
+    compile_ = partial(_compile, nogil=release_gil)
+    return compile_ if function is None else compile_(function)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is copied into its callers, for use in their inner loops."""
+    return _compile(function, forceinline=True)

@@ -1,0 +1,113 @@
+"""`index` and `solve` for Bernoulli arms, and the broadcasting that every family's `index` shares."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gittins._base import arrays, checks
+from gittins._base.arrays import Floats
+from gittins._base.jit import CORES
+from gittins.errors import InputError
+from gittins.indices import lookup
+from gittins.solvers import bernoulli
+from gittins.solvers.posteriors import BERNOULLI, BETA, Parameterisation
+from gittins.solvers.query import check_discount, check_tol
+from gittins.solvers.solution import Solution
+from gittins.tables import loading
+
+_CHUNK = 32_768  # states whose working arrays stay in the cache
+_PLAIN = frozenset({int, float, np.float64, type(None)})
+
+
+@overload
+def index(
+    alpha: float, beta: float, gamma: float | None = ..., horizon: float | None = ..., tol: float | None = ...
+) -> float: ...
+@overload
+def index(
+    alpha: ArrayLike,
+    beta: ArrayLike,
+    gamma: ArrayLike | None = ...,
+    horizon: ArrayLike | None = ...,
+    tol: float | None = ...,
+) -> Floats: ...
+def index(alpha: Any, beta: Any, gamma: Any = None, horizon: Any = None, tol: Any = None) -> Any:
+    """The Gittins index of Beta(alpha, beta): G with `gamma` alone, G^N with a `horizon`.
+
+    The bonus over the mean is within 0.1% of the truth, or within `tol`. Tables answer where they can, and a
+    solver does otherwise. Arrays broadcast.
+    """
+    if {type(alpha), type(beta), type(gamma), type(horizon)} <= _PLAIN:
+        alpha, beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
+        gamma, horizon = check_discount(gamma, horizon)
+        return alpha / (alpha + beta) + lookup.bonus(BERNOULLI, alpha, beta, gamma, horizon, check_tol(tol))
+    return broadcast_index(BETA, {"alpha": alpha, "beta": beta}, gamma, horizon, tol)
+
+
+def solve(
+    alpha: float,
+    beta: float,
+    gamma: float | None = None,
+    horizon: float | None = None,
+    tol: float | None = None,
+    *,
+    certify: bool = False,
+) -> Solution:
+    """The index with bounds, never from a table.
+
+    The bounds are proven where that is quick, and estimated otherwise. `certify` insists on the proof.
+    """
+    alpha, beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
+    return bernoulli.solve(alpha, beta, *check_discount(gamma, horizon), check_tol(tol), certify)
+
+
+def broadcast_index(form: Parameterisation, fields: dict[str, Any], gamma: Any, horizon: Any, tol: Any) -> Any:
+    """A float if every argument is a number, and otherwise an array of their common shape."""
+    parameters, tolerance, tables = form.checked(fields), check_tol(tol), loading.default_tables()
+    discount = _discount_arrays(gamma, horizon)
+    shared = all(array.ndim == 0 for array in discount.values())
+    shape, columns = arrays.broadcast(parameters if shared else parameters | discount)
+    result = np.empty(len(columns[0]))
+
+    def from_tables(start: int) -> lookup.Lookup | None:
+        part = [column[start : start + _CHUNK] for column in columns]
+        gammas, horizons = map(np.atleast_1d, discount.values()) if shared else part[-2:]
+        answers = lookup.Lookup(tables, form.states(*part[: len(parameters)]), gammas, horizons, tolerance)
+        if answers.missing:
+            return answers
+        finish(start, answers)
+        return None
+
+    def finish(start: int, answers: lookup.Lookup) -> None:
+        np.add(answers.states.mean, answers.bonus_and_error[0], out=result[start : start + _CHUNK])
+
+    starts = range(0, len(result), _CHUNK)
+    if len(starts) > 2:
+        with ThreadPoolExecutor(CORES) as pool:
+            unfinished = list(pool.map(from_tables, starts))
+    else:
+        unfinished = list(map(from_tables, starts))
+    for start, answers in zip(starts, unfinished, strict=True):
+        if answers is not None:
+            finish(start, answers.solved())
+    return result.reshape(shape) if shape else float(result[0])
+
+
+def _discount_arrays(gamma: Any, horizon: Any) -> dict[str, Floats]:
+    if {type(gamma), type(horizon)} <= _PLAIN:
+        return dict(zip(("gamma", "horizon"), map(np.array, check_discount(gamma, horizon)), strict=True))
+    gammas = arrays.floats(1.0 if gamma is None else gamma, "gamma", lambda g, f: checks.number(g, f, 0.0, 1.0))
+    if horizon is None:
+        check_discount(float(gammas.max(initial=0.0)), None)
+        return {"gamma": gammas, "horizon": np.array(math.inf)}
+    horizons = arrays.floats(horizon, "horizon", lambda h, f: checks.whole(h, f, 1))
+    if (horizons % 1).any():
+        raise InputError("must hold whole numbers", "horizon")
+    _, (each_gamma, each_horizon) = arrays.broadcast({"gamma": gammas, "horizon": horizons})
+    if len(each_gamma):
+        furthest = np.argmin(np.maximum(1.0 - each_gamma, 1.0 / each_horizon))
+        check_discount(each_gamma[furthest], each_horizon[furthest])
+    return {"gamma": gammas, "horizon": horizons}

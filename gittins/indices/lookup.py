@@ -1,0 +1,95 @@
+"""Lookup a query from a lattice, a surface or a solver, whichever first meets its tolerance."""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from gittins._base.arrays import Floats, broadcast
+from gittins._base.jit import CORES
+from gittins.results.indices import Indices
+from gittins.solvers import dispatch
+from gittins.solvers.posteriors import Parameterisation, States
+from gittins.solvers.query import ANY, DEFAULT, Query, Tolerance, check_discount, check_tol
+from gittins.solvers.solution import Solution
+from gittins.tables import packed
+from gittins.tables.loading import Tables, default_tables
+
+_SOURCES = np.array([None, "table", "interpolated", "solved", "solved"])  # by the codes in `packed`
+_CERTIFIED = np.array([False, True, False, False, True])
+
+solve = lru_cache(maxsize=16_384)(dispatch.solve)
+
+
+class Lookup:
+    """Bonuses for some states: what the tables hold at once, and the rest after `fill` or `solved`.
+
+    `gamma` and `horizon` hold one number for all the states, or one for each.
+    """
+
+    __slots__ = ("_out", "gamma", "horizon", "missing", "states", "tolerance")
+
+    def __init__(self, tables: Tables, states: States, gamma: Floats, horizon: Floats, tolerance: Tolerance):
+        family, first, second, _, scale = self.states = states
+        if scale is not None and len(scale) and tolerance != ANY:
+            tolerance = Tolerance(tolerance.absolute / float(scale.max()), tolerance.relative)
+        self.gamma, self.horizon, self.tolerance = gamma, horizon, tolerance
+        self._out = np.empty((3, len(first)))
+        self.missing = packed.read_many(tables.packed, family, gamma, horizon, first, second, *tolerance, self._out)
+
+    def queries(self, most: int = -1) -> dict[Query, list[int]]:
+        """What is left to solve, each query once, with the states that wait for it; `most` stops early."""
+        states, found = self.states, dict[Query, list[int]]()
+        places = np.flatnonzero(self._out[2] == packed.MISSING)
+        tolerance = DEFAULT if self.tolerance == ANY else self.tolerance
+        columns = (states.first, states.second, self.gamma, self.horizon)
+        rows = zip(*(column.take(places, mode="clip").tolist() for column in columns), strict=True)
+        for place, (first, second, gamma, horizon) in zip(places.tolist(), rows, strict=True):
+            query = Query(states.family, first, second, gamma, horizon, tolerance)
+            found.setdefault(query, []).append(place)
+            if len(found) == most:
+                break
+        return found
+
+    def fill(self, queries: Mapping[Query, list[int]], solutions: Iterable[Solution]) -> None:
+        for places, found in zip(queries.values(), solutions, strict=True):
+            source = packed.SOLVED_CERTIFIED if found.certified else packed.SOLVED
+            self._out[:, places] = [[found.bonus], [found.error], [source]]
+        self.missing = 0
+
+    def solved(self) -> "Lookup":
+        """Solve what is missing here and now, on all cores if there is much."""
+        if self.missing:
+            queries = self.queries()
+            if len(queries) < 32:
+                self.fill(queries, map(solve, queries))
+            else:
+                with ThreadPoolExecutor(CORES) as pool:
+                    self.fill(queries, pool.map(solve, queries))
+        return self
+
+    @property
+    def bonus_and_error(self) -> Floats:
+        """Two rows, in the states' own scale."""
+        return self._out[:2] if self.states.scale is None else self._out[:2] * self.states.scale
+
+    def indices(self) -> Indices:
+        mean, (bonus, error), codes = self.states.mean, self.bonus_and_error, self._out[2].astype(np.intp)
+        return Indices(*(x.tolist() for x in (mean + bonus, mean, bonus, error, _CERTIFIED[codes], _SOURCES[codes])))
+
+
+def look_up(
+    tables: Tables, form: Parameterisation, fields: Mapping[str, Any], gamma: Any, horizon: Any, tol: Any
+) -> Lookup:
+    """Check a caller's fields, which are numbers or flat arrays, and look them up."""
+    discount, tolerance = np.array(check_discount(gamma, horizon))[:, None], check_tol(tol)
+    _, columns = broadcast(form.checked(fields))
+    return Lookup(tables, form.states(*columns), discount[0], discount[1], tolerance)
+
+
+def bonus(family: int, first: float, second: float, gamma: float, horizon: float, tolerance: Tolerance) -> float:
+    """One standard bonus, without the cost of arrays."""
+    found, _, source = packed.read_one(default_tables().packed, family, first, second, gamma, horizon, *tolerance)
+    return solve(Query(family, first, second, gamma, horizon, tolerance)).bonus if source == packed.MISSING else found

@@ -1,0 +1,1 @@
+"""Every rule that turns evidence into a choice. It knows neither storage nor HTTP."""

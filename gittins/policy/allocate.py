@@ -1,0 +1,140 @@
+"""Shares a batch among arms whose scores fall as they are served.
+
+Handing out impressions one by one to the highest score leaves every served arm at one level. Bisection
+finds that level, at a cost that does not grow with the batch.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from gittins._base import checks
+from gittins._base.arrays import Floats, Integers
+from gittins._base.jit import inlined, kernel
+from gittins.arms import Arm, check_prior
+from gittins.indices.lookup import Lookup
+from gittins.policy import scores as policy
+from gittins.policy.choose import arm_states, check_arms, default_discount
+from gittins.solvers.posteriors import BERNOULLI, States
+from gittins.solvers.query import ANY
+from gittins.tables.loading import Tables, default_tables
+
+MAX_BATCH = 10**12
+_STEP = 0.25  # at most, in log(evidence), between the points at which a bonus is looked up
+
+
+def allocate(
+    arms: Iterable[Arm],
+    count: int,
+    *,
+    gamma: float | None = None,
+    horizon: float | None = None,
+    prior: tuple[float, float] | None = None,
+    seed: int | None = None,
+) -> dict[str, int]:
+    """Split `count` impressions among the arms before any feedback.
+
+    Each goes to the highest score, narrows that arm's posterior and leaves its mean alone. The default
+    `prior` is a weak one at the arms' pooled rate, since under Beta(1, 1) a new ad would take the whole batch.
+    """
+    batch = PendingAllocation(default_tables(), arms, count, gamma, horizon, prior, seed)
+    batch.answers.solved()
+    return batch.allocation()
+
+
+class PendingAllocation:
+    """An allocation under way: complete `answers`, then take the `allocation`."""
+
+    def __init__(self, tables: Tables, arms: Any, count: Any, gamma: Any, horizon: Any, prior: Any, seed: Any) -> None:
+        self._arms, self._seed = check_arms(arms), checks.seed(seed)
+        self._count = checks.whole(count, "count", 0, MAX_BATCH)
+        self._states, seen = arm_states(self._arms, _pooled_prior(self._arms) if prior is None else check_prior(prior))
+        family, first, second, mean, scale = self._states
+
+        # Each arm's bonus is looked up along the path that the batch could take it, and interpolated between.
+        self._evidence = first + second if family == BERNOULLI else first
+        growth = _growth(self._evidence, self._count)
+        later_first = first[:, None] * growth
+        if family == BERNOULLI:
+            later_second = second[:, None] * growth
+        else:
+            later_second = second[:, None] + (later_first - first[:, None]) / 2
+        steps = growth.shape[1]
+        scales = None if scale is None else scale.repeat(steps)
+        paths = States(family, later_first.ravel(), later_second.ravel(), mean.repeat(steps), scales)
+        self.answers = Lookup(tables, paths, *default_discount(gamma, horizon, seen + self._count), ANY)
+
+    def allocation(self) -> dict[str, int]:
+        values = np.array([arm.value for arm in self._arms])
+        bonuses = self.answers.bonus_and_error[0].reshape(len(values), -1)
+        rng = np.random.default_rng(self._seed)
+        counts = _share(values * self._states.mean, values[:, None] * bonuses, self._evidence, self._count, rng)
+        return dict(zip((arm.id for arm in self._arms), counts.tolist(), strict=True))
+
+
+def _pooled_prior(arms: list[Arm]) -> tuple[float, float]:
+    clicks = sum(arm.alpha or arm.clicks or 0 for arm in arms)
+    misses = sum(arm.beta or (arm.impressions or 0) - (arm.clicks or 0) for arm in arms)
+    return policy.weak_prior(float(clicks), float(misses))
+
+
+def _growth(evidence: Floats, count: int) -> Floats:
+    """For each arm, geometric factors on its evidence from 1 to what the whole batch would give."""
+    spans = np.log1p(count / evidence)
+    steps = min(math.ceil(spans.max() / _STEP) + 2, 80)
+    return np.exp(spans[:, None] * np.linspace(0.0, 1.0, steps))
+
+
+def _share(means: Floats, bonuses: Floats, evidence: Floats, count: int, rng: np.random.Generator) -> Integers:
+    """Counts that sum to `count`, for scores means + bonuses, where `bonuses` follows `growth`."""
+    falling = np.minimum.accumulate(bonuses, axis=1)
+    sure, most = _bracket(means, np.log(np.maximum(falling, 1e-300)), evidence, count)
+
+    # What lies between is tied, and is shared evenly. A draw settles the last few.
+    while left := count - int(sure.sum()):
+        tied = np.flatnonzero(sure < most)
+        if left < len(tied):
+            sure[rng.choice(tied, left, replace=False)] += 1
+        else:
+            sure[tied] = np.minimum(sure[tied] + left // len(tied), most[tied])
+    return sure
+
+
+@inlined
+def _count_above(level: float, mean: float, log_bonus: Floats, evidence: float, count: int) -> int:
+    """How many impressions an arm takes before its score is down to the level."""
+    if level <= mean:
+        return count
+    target = math.log(level - mean)
+    low, high = 0, len(log_bonus) - 1
+    if log_bonus[low] <= target:
+        return 0
+    if log_bonus[high] > target:
+        return count
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if log_bonus[middle] > target else (low, middle)
+    along = (low + (log_bonus[low] - target) / (log_bonus[low] - log_bonus[high])) / (len(log_bonus) - 1)
+    return min(math.ceil(evidence * math.expm1(along * math.log1p(count / evidence))), count)
+
+
+@kernel
+def _bracket(means: Floats, log_bonuses: Floats, evidence: Floats, count: int) -> tuple[Integers, Integers]:
+    """Each arm's count at two levels with none between: the first sums to at most `count`, the second to no less."""
+    low, high = means.max(), (means + 2.0 * np.exp(log_bonuses[:, 0])).max()
+    high = np.nextafter(high, np.inf)
+    sure, most, trial = (np.zeros(len(means), np.int64), np.empty(len(means), np.int64), np.empty(len(means), np.int64))
+    for i in range(len(means)):
+        most[i] = _count_above(low, means[i], log_bonuses[i], evidence[i], count)
+    while low < 0.5 * (low + high) < high and sure.sum() < count:
+        level = 0.5 * (low + high)
+        for i in range(len(means)):
+            settled = sure[i] == most[i]
+            trial[i] = sure[i] if settled else _count_above(level, means[i], log_bonuses[i], evidence[i], count)
+        if trial.sum() > count:
+            low, most[:] = level, trial
+        else:
+            high, sure[:] = level, trial
+    return sure, most

@@ -1,0 +1,1 @@
+"""What the library, the service and the clients return. Import these types from `gittins`."""
