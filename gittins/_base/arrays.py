@@ -11,6 +11,11 @@ from gittins.errors import InputError
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Records = NDArray[Any]  # a structured array, whose items kernels read as `records[i].field`
+
+
+def record_type(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
 
 
 def floats(values: Any, field: str, check: Callable[[Any, str], object] = checks.number) -> Floats:

@@ -10,22 +10,26 @@ Reason = Literal["unknown", "forged", "expired", "voided", "removed"]
 
 @dataclass
 class Decision:
-    """Show `arm`, and report a click on it by `id`."""
+    """Show `arm` at `position`, which counts from 1, and report a click on it by `id`."""
 
     id: str
     arm: str
+    position: int = 1
 
 
 @dataclass
 class Decisions:
     """Page by page, `slots` for each. `ranking` lists the arms that are not paused, best first, if asked for.
 
-    `fallback` is true when a client picked by itself, because the service was away.
+    With the ranking come `shares`, each such arm's share of the recent impressions, and the campaign's
+    `click_window_seconds`. `fallback` is true when a client picked by itself, because the service was away.
     """
 
     decisions: list[Decision]
     ranking: list[str] | None = None
     fallback: bool = False
+    shares: dict[str, float] | None = None
+    click_window_seconds: int | None = None
 
 
 @dataclass

@@ -95,6 +95,12 @@ def select(packed: Floats, family: int, gamma: float, horizon: float) -> Selecti
 
 
 @inlined
+def endless(family: int, log_ahead: float) -> Selection:
+    """The surface of G alone, at log(look-ahead − 1)."""
+    return 0, 0, 1 + 2 * family * _SURFACE_HEADER, log_ahead
+
+
+@inlined
 def _from_triangle(packed: Floats, header: int, alpha: float, beta: float) -> float:
     """The bonus, or NaN where the state is not in this triangle."""
     successes, failures = alpha - _at(packed, header + _ALPHA), beta - _at(packed, header + _BETA)
