@@ -20,10 +20,9 @@ from gittins._base import arrays, checks
 from gittins._base.arrays import Floats, Integers
 from gittins._base.jit import kernel
 from gittins.errors import InputError, LimitError
+from gittins.solvers.chain_limits import MAX_CHAIN_STATES, ROW_SUM_TOLERANCE
 
-MAX_STATES = 10_000
 _BLOCK = 48
-SUM_TOLERANCE = 1e-6
 
 
 def indices(transitions: ArrayLike, rewards: ArrayLike, gamma: float) -> Floats:
@@ -34,8 +33,8 @@ def indices(transitions: ArrayLike, rewards: ArrayLike, gamma: float) -> Floats:
     reward = arrays.floats(rewards, "rewards", lambda r, field: checks.number(r, field, -1e100, 1e100)).copy()
     if reward.ndim != 1 or not len(reward):
         raise InputError("must be a list with a number for each state", "rewards")
-    if len(reward) > MAX_STATES:
-        raise LimitError(f"a chain may have at most {MAX_STATES:,} states, not {len(reward):,}", "rewards")
+    if len(reward) > MAX_CHAIN_STATES:
+        raise LimitError(f"a chain may have at most {MAX_CHAIN_STATES:,} states, not {len(reward):,}", "rewards")
     chain = _discounted(transitions, len(reward), gamma)
 
     left = len(reward)
@@ -62,7 +61,7 @@ def _discounted(transitions: Any, states: int, gamma: float) -> Floats:
     if chances.shape != (states, states):
         raise InputError(f"must be {states} by {states}, to match rewards, not {chances.shape}", "transitions")
     sums = chances.sum(axis=1)
-    for number in np.flatnonzero(abs(sums - 1.0) > SUM_TOLERANCE).tolist():
+    for number in np.flatnonzero(abs(sums - 1.0) > ROW_SUM_TOLERANCE).tolist():
         raise InputError(f"row {number} (from 0) sums to {sums[number]:.9g}, not 1", "transitions")
     return np.ascontiguousarray(chances * (gamma / sums)[:, None])
 
