@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -56,6 +57,11 @@ def test_bad_chains(arguments, message):
     [
         "0.5,0.5,0,1\n0,0.25,0.75,3.5\n0,0,1,0\n",
         "\ufeffMy funnel\r\n\r\nState,A,B,C,Reward,\r\na,0.5,0.5,,1,\r\nb,,0.25,0.75,3.5,\r\nc,,,1,0,\r\n,,,,,\r\n",
+        'reward,c,state,a,b,Notes\n1,0,a,0.5,0.5,\n3.5,0.75,b,0,0.25,b\n0,1,c,0,0,"gone; for good"\n',
+        "Remark,reward,a,b,c\nfirst,1,0.5,0.5,0\n,3.5,0,0.25,0.75\n,0,0,0,1\n",
+        "a,0.5,0.5,0,1,guess\nb,0,0.25,0.75,3.5\nc,0,0,1,0,known\n",
+        ",2,1,0,reward\n0,0,0.5,0.5,1\n1,0.75,0.25,0,3.5\n2,1,0,0,0\n",
+        "0,1,2,reward\n0.5,0.5,0,1\n0,0.25,0.75,3.5\n0,0,1,0\n",
         "0,5;0,5;0;1\n0;0,25;0,75;3,5\n0;0;1;0\n",
         "a\tb\tc\treward\n50%\t50%\t0%\t1\n0%\t25%\t75%\t3.5\n0%\t0%\t100%\t0\n",
     ],
@@ -72,14 +78,17 @@ def test_files_as_people_save_them(cli, tmp_path, text):
         ("0.5,0.5,1\n\n0.5,0.4,2\n", "row 3"),
         ("0.5,0.5,1\n0.5,x,2\n", "row 2"),
         ("0.5,0.5\n0.5,0.5\n", "then a reward"),
-        ("state,b,a,reward\na,1,0,1\nb,0,1,2\n", "same order"),
+        ("state,b,c,reward\na,1,0,1\nb,0,1,2\n", "'a' has no column"),
+        ("state,a,b,reward\na,1,0,1\na,0,1,2\n", "the same state"),
+        ("state,a,b,b,reward\na,1,0,0,1\nb,0,1,0,2\n", "each state once"),
+        ("state,a,b,c,reward\na,0.5,0,0.5,1\nb,0,1,0,2\n", "row 2.*sum to 0.5"),
         ("a,1,0,1\nb,0,1,2\nTotal,1,1,3\n", "no other rows"),
         ("", "0 rows"),
     ],
 )
 def test_bad_files(cli, tmp_path, text, message):
     (tmp_path / "chain.csv").write_text(text)
-    assert message in cli("markov", tmp_path / "chain.csv", "--gamma", 0.9, status=2)
+    assert re.search(message, cli("markov", tmp_path / "chain.csv", "--gamma", 0.9, status=2))
 
 
 def test_over_http(client):

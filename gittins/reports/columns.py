@@ -1,25 +1,32 @@
 """Which column of a report holds what."""
 
+import difflib
 import re
-import unicodedata
 from dataclasses import dataclass
 
 from gittins.errors import InputError
+from gittins.reports.cells import CLICKED, is_number, is_time, strip_currency
+from gittins.reports.vocabulary import key, kind_of
 
-_IDS = "adid armid creativeid variantid itemid bannerid"
-_FLAGS = "click clicked isclick"
-_TESTS = "test testid testname experiment experimentid experimentname"
-_GROUPS = " ".join(f"{group} {group}id {group}name" for group in ("campaign", "adgroup", "adset"))
-# Each role lists tiers of headings. The first tier that is present wins; two of one tier are ambiguous.
-_HEADINGS = {
-    "id": ("ad adname arm creative creativename variant", _IDS, "name adtitle headline title item banner", "id"),
-    "clicks": (f"clicks linkclicks inlinelinkclicks clicksdestination {_FLAGS}", "clicksall"),
-    "impressions": ("impressions impr imps",),
-    "value": ("value",),
-    "alpha": ("alpha α",),
-    "beta": ("beta β",),
+NO_COLUMN = "none"  # as --date-column or --segment-column, asks for none
+MAX_SEGMENT_COLUMNS = 8
+_MAX_LISTED = 12
+_MAX_RANKED = 1_000
+# Each role lists tiers of the vocabulary's kinds. The first tier that is present wins.
+_TIERS = {
+    "id": "ad ad_id title id version subject product product_family text group group_id campaign campaign_id",
+    "clicks": "clicks+clicked all_clicks unique_clicks other_clicks interactions wins click_time",
+    "impressions": "impressions impression deliveries trials",
+    "losses": "losses",
+    "value": "value",
+    "alpha": "alpha",
+    "beta": "beta",
+    "date": "date period time",
 }
-Named = dict[str, str | None]
+_GROUPS = "group campaign group_id campaign_id"
+_SEGMENTS = "device platform placement network country region age gender segment weekday hour"
+
+Named = dict[str, str | None]  # the headings that the caller chose, by role
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,76 +34,177 @@ class Columns:
     """Positions in a row. `kind` is "counts", "log" (a row per impression) or "posteriors"."""
 
     header: list[str]
+    kinds: list[str]  # of each heading, in the vocabulary
     kind: str
-    ids: list[int]
-    figures: list[int]  # clicks and impressions, the click alone, or alpha and beta
+    names: list[int]  # their cells, joined, name the ad
+    figures: dict[str, int]  # clicks, alone or with impressions or losses; or alpha and beta
     value: int | None
-    scopes: list[int]  # rows of one ad must agree here
+    date: int | None
+    segments: dict[str, int]  # by the name of the field in a context
+    timed: bool  # a click is given as its time
+
+    def of_kind(self, kinds: str) -> list[int]:
+        """The columns of these kinds, in the order of the kinds, but for those that name the ad."""
+        found = (_in_order(self.header, self.kinds, kind) for kind in kinds.split())
+        return [at for columns in found for at in columns if at not in self.names]
+
+    @property
+    def groups(self) -> list[int]:
+        """The columns of ad groups and campaigns."""
+        return self.of_kind(_GROUPS)
+
+    @property
+    def names_groups(self) -> bool:
+        """Whether each arm is a whole ad group or campaign."""
+        return all(self.kinds[at] in _GROUPS.split() for at in self.names)
 
 
-def key(heading: str) -> str:
-    """A heading without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold().replace("%", "percent"))
+def _in_order(header: list[str], kinds: list[str], kind: str) -> list[int]:
+    """The columns of one kind, by the number in their heading: Headline 1 comes first wherever it stands."""
+    columns = (at for at, own in enumerate(kinds) if own == kind)
+    return sorted(columns, key=lambda at: re.sub(r"\D", "", header[at]).zfill(3))
 
 
-def _candidates(cells: list[str], named: Named) -> dict[str, list[int]]:
-    keys, found = [key(cell) for cell in cells], {}
-    for role, tiers in _HEADINGS.items():
+def candidates(cells: list[str], named: Named) -> dict[str, list[int]]:
+    """For each role, the columns that the caller named, or else those of the best tier."""
+    kinds, found = [kind_of(cell) for cell in cells], {}
+    for role, tiers in _TIERS.items():
         if (name := named.get(role)) is not None:
-            exact = [at for at, cell in enumerate(cells) if cell.strip() == name]
-            found[role] = exact or [at for at, text in enumerate(keys) if text and text == key(name)]
+            found[role] = _headed(cells, name)
         else:
-            matches = ([at for at, text in enumerate(keys) if text in tier] for tier in map(str.split, tiers))
-            found[role] = next(filter(None, matches), [])
+            best = next((tier for tier in tiers.split() if not set(tier.split("+")).isdisjoint(kinds)), None)
+            found[role] = [at for at, kind in enumerate(kinds) if kind in best.split("+")] if best else []
     return found
+
+
+def _headed(cells: list[str], name: str) -> list[int]:
+    exact = [at for at, cell in enumerate(cells) if cell.strip() == name]
+    return exact or [at for at, cell in enumerate(cells) if key(name) and key(cell) == key(name)]
 
 
 def header_score(cells: list[str], named: Named) -> int:
     """How much a row looks like the header."""
-    roles = {role for role, found in _candidates(cells, named).items() if found}
-    return 99 if "id" in roles and roles & {"clicks", "alpha"} else 2 * len(roles) + (len(cells) > 1)
+    roles = {role for role, found in candidates(cells, named).items() if found}
+    if "id" in roles and roles & {"clicks", "alpha"}:
+        return 99
+    if not roles >= {"clicks", "impressions"} and any(is_number(strip_currency(c.strip(" %"))) for c in cells):
+        return 0  # a row of data, as in "Clicks,12,20"
+    return 2 * len(roles & {"clicks", "impressions", "alpha"}) + ("id" in roles) + min(sum(map(bool, cells)), 3)
 
 
-def find_columns(cells: list[str], named: Named) -> Columns:
-    """Read the header. `named` holds the headings that the caller chose, by role."""
+def find_columns(cells: list[str], sample: list[list[str]], named: Named) -> Columns:
+    """Read the header. `sample` holds the first rows below it."""
     header = [cell.strip() for cell in cells]
     while header and not header[-1]:
         header.pop()
-    keys, found = [key(cell) for cell in header], _candidates(header, named)
+    kinds, found = [kind_of(cell) for cell in header], candidates(header, named)
+    sample = [[cell.strip() for cell in row] for row in sample if len(row) >= len(header)]
 
     def one(role: str, name: str | None = None, hint: str = "") -> int:
-        matches = found[role] if name is None else _candidates(header, {role: name})[role]
-        if len(matches) == 1:
+        name = name or named.get(role)
+        matches = _headed(header, name) if name else found[role]
+        if len(matches) == 1 or (matches and not name and role == "date"):
             return matches[0]
-        listed = ", ".join(repr(header[at][:40]) for at in (matches or range(len(header)))[:30])
+        if matches and not name and kinds[matches[0]] == "text":
+            return _in_order(header, kinds, "text")[0]
         if matches:
             choose = f"choose one with --{role}-column, or " if role in named else ""
-            raise InputError(f"the {role} column could be any of {listed}; {choose}rename the others")
-        wanted = name or named.get(role)
-        missing = f"column {wanted!r}" if wanted else f"{role} column"
+            raise InputError(f"the {role} column could be any of {_list(header, matches)}; {choose}rename the others")
+        missing = f"column {name!r}" if name else f"{role} column"
+        used = {at for other in ("id", "clicks") if other != role for at in found[other]}
+        listed = _list(header, sorted(_likeliest(header, sample, role, name), key=used.__contains__))
         raise InputError(f"no {missing} among {listed}; name it with --{role}-column{hint}")
 
-    parts = [None] if found["id"] or not named["id"] else named["id"].split("+")
-    ids = [one("id", part) for part in parts]
-    if found["alpha"] and found["beta"] and not (named["clicks"] or named["impressions"]):
-        if found["clicks"]:
-            raise InputError("there are counts as well as alpha and beta; give --clicks-column or delete one")
-        kind, figures = "posteriors", [one("alpha"), one("beta")]
-    else:
-        clicks = one("clicks")
-        flagged = named["clicks"] or (keys[clicks] in _FLAGS.split() and "impression" not in keys)
-        if flagged and not (found["impressions"] or named["impressions"]):
-            kind, figures = "log", [clicks]
-        else:
-            hint = f", or if each row is one impression give --clicks-column {header[clicks]!r}"
-            kind, figures = "counts", [clicks, one("impressions", hint=hint)]
+    def several(role: str) -> list[int]:
+        name = named[role] or ""
+        return [one(role, part) for part in ([name] if _headed(header, name) else name.split("+"))]
+
+    names = several("id") if named["id"] else [one("id")]
+    date = one("date") if named["date"] != NO_COLUMN and (found["date"] or named["date"]) else None
     value = one("value") if found["value"] or named["value"] else None
-    if len({*ids, *figures, value}) <= len(ids) + len(figures):
+    if found["alpha"] and found["beta"] and not (named["clicks"] or named["impressions"]):
+        if found["clicks"] and kinds[found["clicks"][0]] in ("clicks", "clicked", "all_clicks"):
+            raise InputError("there are counts as well as alpha and beta; give --clicks-column or delete one")
+        return Columns(
+            header, kinds, "posteriors", names, {r: one(r) for r in ("alpha", "beta")}, value, None, {}, False
+        )
+
+    clicks = one("clicks")
+    timed = kinds[clicks] == "click_time" or any(is_time(row[clicks]) for row in sample)
+    binary = timed or all(row[clicks].lower() in CLICKED or not is_number(row[clicks]) for row in sample)
+    flagged = kinds[clicks] in ("clicked", "click_time")
+    figures = {"clicks": clicks}
+    # Beside a column of 0s and 1s headed Click, one headed Impression may only number the rows.
+    shown = [at for at in found["impressions"] if kinds[at] == "impressions" or not (flagged and binary)]
+    if named["impressions"] or (shown and not named["losses"]):
+        figures["impressions"] = one("impressions")
+    elif named["losses"] or (found["losses"] and not flagged):
+        figures["losses"] = one("losses")
+    elif not (named["clicks"] or (flagged and "impression" not in kinds)):
+        found["impressions"] = []
+        one("impressions", hint=f", or if each row is one impression give --clicks-column {header[clicks]!r}")
+    taken = [*names, *figures.values(), *([] if value is None else [value])]
+    if len(set(taken)) < len(taken) - len(names) + len(set(names)):
         raise InputError("one column is given two roles; check the --...-column options")
-    apart = _TESTS if named["id"] else _TESTS + (f" id {_IDS} {_GROUPS}" * (keys[ids[0]] not in _IDS.split()))
-    apart += f" {_GROUPS}" * (kind == "posteriors")
-    scopes = [at for at, text in enumerate(keys) if text in apart.split() and at not in ids]
-    if kind == "log":  # here a plain id numbers the impressions
-        apart += f" {_GROUPS}" * (kind == "posteriors")
-    scopes = [at for at in scopes if keys[at] != "id"]
-    return Columns(header, kind, ids, figures, value, scopes)
+
+    if named["segment"]:
+        chosen = [] if named["segment"] == NO_COLUMN else several("segment")
+        if len(chosen) > MAX_SEGMENT_COLUMNS:
+            raise InputError(f"--segment-column takes at most {MAX_SEGMENT_COLUMNS} columns")
+    else:
+        chosen = [at for at, kind in enumerate(kinds) if kind in _SEGMENTS.split() and at not in (*taken, date)]
+    segments: dict[str, int] = {}
+    for at in chosen:
+        segments[kinds[at] if kinds[at] in _SEGMENTS.split() and kinds[at] not in segments else header[at]] = at
+    date = None if date in (*taken, *chosen) and not named["date"] else date
+    kind = "counts" if len(figures) > 1 else "log"
+    columns = Columns(header, kinds, kind, names, figures, value, date, segments, timed and kind == "log")
+    if kind == "log" and not timed and (cause := _why_not_a_log(columns, sample)):
+        found["impressions"] = []
+        one("impressions", hint=f". This is not read as a log of single impressions, since {cause}")
+    return columns
+
+
+def _why_not_a_log(columns: Columns, sample: list[list[str]]) -> str | None:
+    """A summary's clicks can all be 0 or 1 too, but it has a column of impressions and does not repeat its rows."""
+    clicks = columns.figures["clicks"]
+    if not sample or any(row[clicks].isalpha() for row in sample):
+        return None
+    parts = [at for at in (columns.date, *columns.segments.values()) if at is not None]
+    ads = [*columns.names, *columns.of_kind("ad_id text body"), *columns.groups]
+    others = set(range(len(columns.header))) - {*ads, *parts, clicks, columns.value}
+    counts = [at for at in sorted(others) if any(is_number(row[at]) and row[at] not in CLICKED for row in sample)]
+    sizes = [at for at in counts if columns.kinds[at] in ("audience_size", "impression")]
+
+    def distinct(chosen: list[int]) -> int:
+        return len({tuple(row[at] for at in chosen) for row in sample})
+
+    # A summary by date or segment has each ad once in each part, and most parts hold several ads. A log's times do not.
+    once_in_each_part = bool(counts) and distinct(ads + parts) == len(sample) >= 1.5 * distinct(parts)
+    summed = distinct(ads) == len(sample) or once_in_each_part
+    if columns.kinds[clicks] == "clicked":
+        return f"{columns.header[sizes[0]]!r} holds counts" if sizes and summed else None
+    remedy = f"; if it is a log, rename {columns.header[clicks]!r} to 'Clicked'"
+    if sizes:
+        return f"{columns.header[sizes[0]]!r} holds counts{remedy}"
+    return f"no ad has two rows of one date and segment{remedy}" if summed else None
+
+
+def _likeliest(header: list[str], sample: list[list[str]], role: str, name: str | None) -> list[int]:
+    """The columns, with those first that are headed most like `name`, or whose cells suit the role."""
+
+    def merit(at: int) -> tuple[float, ...]:
+        likeness = difflib.SequenceMatcher(None, key(header[at])[:40], key(name or role)[:40]).ratio()
+        cells = [row[at] for row in sample[:20]]
+        numbers = sum(map(is_number, cells))
+        suits = numbers if role in ("clicks", "impressions", "losses", "value") else len(set(cells)) - numbers
+        free = kind_of(header[at]) in ("", "audience_size", "detail")
+        return likeness * (likeness > 0.6 and bool(name or free)), free and bool(suits), suits, likeness
+
+    columns = sorted(range(min(len(header), _MAX_RANKED)), key=merit, reverse=True)
+    return [*columns, *range(len(columns), len(header))]
+
+
+def _list(header: list[str], columns: list[int]) -> str:
+    listed = ", ".join(repr(header[at][:40]) for at in columns[:_MAX_LISTED])
+    return listed + f" and {len(columns) - _MAX_LISTED:,} more" * (len(columns) > _MAX_LISTED)

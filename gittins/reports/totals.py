@@ -1,69 +1,187 @@
-"""Tells total rows from ads whose names look like them: by the label, and by whether the figures add up."""
+"""Tells total rows from ads, by whether their figures add up, by their shape and by their place.
 
-import re
-from itertools import pairwise
+A row is *plain* if its text does not suggest a total (see signs.py). A row is *hollow* if it leaves empty a cell of
+text that every plain row fills.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import reduce
+from itertools import takewhile
+from operator import and_
 
 from gittins.errors import InputError
+from gittins.reports.entries import Entry
+from gittins.reports.signs import Sign
 
-WORDS = frozenset(
-    case(word)
-    for word in ("total", "totals", "subtotal", "grand total", "sum", "all ads", "overall", "gesamt", "summe")
-    for case in (str.lower, str.upper, str.title, str.capitalize)
-)
-PLATFORM = re.compile(
-    r"total ?[:–-] ?(account|search|display|video|shopping|(all |filtered )?(ads|campaigns?|ad groups?)"
-    r"|all (but removed|enabled) .*|ads in .*)|(total of|results from) \d+ (results|ads)",
-    re.IGNORECASE,
-)
-_QUALIFIED = re.compile(r"(grand |sub)?totals?( ?[:(]| [–-] | (for|of|all) )|.* (sub)?total$", re.IGNORECASE)
-
-Sums = tuple[int, int, int]  # clicks, impressions, rows
-Mark = tuple[int, str, tuple[int, int], Sums]  # a doubtful row's number, name and counts, and the sums above
+Counts = tuple[int, int]  # clicks and impressions
 
 
-def bare(name: str) -> bool:
-    """Whether the name is missing, or says "Total" and no more."""
-    return not name or name.rstrip(": ") in WORDS
-
-
-def doubtful(name: str) -> bool:
-    """Whether a row of this name could be a total. A row with no name could."""
-    return bare(name) or bool(_QUALIFIED.match(name) or PLATFORM.fullmatch(name))
-
-
-def find_totals(ads: dict[str, tuple[int, int, int]], marks: list[Mark], sums: Sums) -> set[str]:
-    """The names that are totals. `ads` maps each name to its clicks, impressions and only row, or 0.
-
-    `marks` are the doubtful rows, and `sums` covers the others.
-    """
-    edges = [(0, 0, 0), *(mark[3] for mark in marks), sums]
-    blocks = [(b[0] - a[0], b[1] - a[1], b[2] - a[2]) for a, b in pairwise(edges)]
-    unsettled: dict[str, int] = {}
-    real, summing = set(), set()
-    for (row, name, counts, above), around in zip(marks, pairwise(blocks), strict=True):
-        spans = [span[2] for span in (*around, sums) if span[:2] == counts and (counts[1] or bare(name))]
-        if spans:
-            summing.add(name)
-        if max(spans, default=0) < (1 if bare(name) else 2):
-            unsettled.setdefault(name, row)
-            if not bare(name) and above[2] < sums[2] and (above[2] or counts[1] < sums[1]):
-                real.add(name)
-    real -= summing
-    whole = tuple(sums[at] + sum(ads[name][at] for name in real) for at in (0, 1))
-    for name, row in unsettled.items():
-        if name not in real and not (ads[name][:2] == whole and (bare(name) or (whole[1] and sums[2] > 1))):
-            label = repr(name) if name else "a row with no ad name"
-            raise InputError(
-                f"row {row}: cannot tell whether {label} is a total or an ad; "
-                "delete the row if it is a total, or give the ad another name"
-            )
-    totals = {mark[1] for mark in marks} - real
-    shown = sum(ad[1] > 0 for name, ad in ads.items() if name not in totals)
-    for name, (clicks, impressions, row) in ads.items():
-        enough = shown > (2 if "total" in name.lower() else 3)
-        if name not in totals and enough and row and clicks and (2 * clicks, 2 * impressions) == whole:
-            raise InputError(
-                f"row {row}: {name!r} holds the sum of all the other ads; "
-                "delete the row if it is a total, or split it over two rows if it is an ad"
-            )
+def find_totals(entries: list[Entry], warnings: list[str]) -> set[Entry]:
+    """The entries that are totals. A row that could be either a total or an ad is an InputError."""
+    totals = {entry for entry in entries if entry.shape.sign is Sign.CERTAIN}
+    for inward in (entries[::-1], entries):
+        totals |= _unworded_totals([entry for entry in inward if entry not in totals], warnings)
+    doubtful = {entry for entry in entries if entry.shape.sign and entry not in totals}
+    # Rows that turn out to be ads are part of the sums that the other rows are then held against.
+    for may_be_ads in (Sign.WEAK, Sign.QUALIFIED, Sign.NONE):
+        if doubtful:
+            plain = [entry for entry in entries if entry not in totals and entry not in doubtful]
+            spans = _spans(entries, plain, doubtful)
+            totals |= set(_adding_up(spans, len(plain)))
+            totals |= set(_footer_totals(entries, plain, doubtful, totals, warnings))
+            doubtful -= totals
+            doubtful -= set(_ads_among(doubtful, plain, spans, may_be_ads))
+    if doubtful:
+        entry = min(doubtful, key=lambda entry: entry.row)
+        label = repr(entry.shape.caption[:60]) if entry.identity.name else "a row with no ad name"
+        raise InputError(
+            f"row {entry.row}: cannot tell whether {label} is a total or an ad; "
+            "delete the row if it is a total, or give the ad another name"
+        )
+    _check_halves([entry for entry in entries if entry not in totals], warnings)
     return totals
+
+
+def _unworded_totals(entries: list[Entry], warnings: list[str]) -> set[Entry]:
+    """Totals in a language that the vocabulary lacks. They stand first in `entries`, and share a prefix or a name."""
+    if not entries:
+        return set()
+    edge = entries[0].shape
+    run = list(takewhile(lambda e: (e.shape.prefix or e.shape.caption) == (edge.prefix or edge.caption), entries))
+    others = [entry for entry in entries[len(run) :] if not entry.shape.sign]
+    worded = edge.sign and (entries[0].identity.name or not edge.prefix)
+    if worded or not others or any(entry.shape.caption == edge.caption for entry in others):
+        return set()
+    whole, shown = _sum(others), sum(entry.impressions > 0 for entry in others)
+    sums = _sums_by(run, lambda entry: entry.shape.caption)
+    prefixed = bool(edge.prefix) and all(entry.shape.prefix != edge.prefix for entry in others)
+    hollow = all(map(_hollow_beside(others), run))
+    exact = whole in sums.values() or (hollow and whole == _sum(run))
+    if exact and whole[1] and prefixed + hollow + (shown > 1) >= 2:
+        return set(run)
+    large = [entry for entry in run if prefixed and _covers(sums[entry.shape.caption], whole)]
+    # Such a row has no name, or no text but its caption.
+    empty = hollow and any(not entry.identity.name or entry.shape.filled == 1 for entry in large)
+    if empty or (exact and whole[0] and len(run) == 1 and shown > 2):
+        warnings.append(_skipped_for_its_size(large[0] if large else run[0]))
+        return set(run)
+    if large and large[0].identity.name == large[0].shape.caption:
+        warnings.append(f"{_place(large[0])} is read as an ad, but outweighs all others; delete it if it is a total")
+    return set()
+
+
+def _spans(entries: list[Entry], plain: list[Entry], doubtful: set[Entry]) -> dict[Entry, int]:
+    """The most plain rows that each doubtful row is the sum of: all, those just above or below, or those of its ad.
+
+    The rows of its own ad count as at least two, since no chance makes them agree.
+    """
+    running, is_plain = (0, 0, 0), set(plain)
+    stops: dict[Entry, tuple[int, int, int]] = {}  # the clicks, impressions and number of the plain rows above
+    for entry in entries:
+        if entry in is_plain:
+            running = running[0] + entry.clicks, running[1] + entry.impressions, running[2] + 1
+        else:
+            stops[entry] = running
+    most_rows = {stop[:2]: stop[2] for stop in (*stops.values(), running)}
+    least_rows = {stop[:2]: stop[2] for stop in (running, *reversed(stops.values()), (0, 0, 0))}
+    by_name, by_ad = _sums_by(plain, lambda e: e.identity.name), _sums_by(plain, lambda e: e.identity)
+    by_caption = _sums_by(doubtful, lambda entry: entry.shape.caption)  # as with a total for each day
+    spans = {}
+    for entry in doubtful:
+        counts, (clicks, impressions, rows) = (entry.clicks, entry.impressions), stops[entry]
+        above = rows - least_rows.get((clicks - entry.clicks, impressions - entry.impressions), rows)
+        below = most_rows.get((clicks + entry.clicks, impressions + entry.impressions), rows) - rows
+        overall = len(plain) * (running[:2] in (counts, by_caption[entry.shape.caption]))
+        name = entry.identity.name
+        own = counts in (by_ad.get(entry.identity), by_name.get(name), by_name.get(name.rpartition(" ")[0]))
+        spans[entry] = max(above, below, overall, 2 * own) if entry.impressions or entry.shape.sign is Sign.BARE else 0
+    return spans
+
+
+def _adding_up(spans: dict[Entry, int], plain: int) -> Iterator[Entry]:
+    """The rows that are a sum. Two ads can have equal counts, so the sum of one row needs a further sign."""
+    unnamed = sum(not entry.identity.name for entry in spans)
+    for entry, span in spans.items():
+        if not entry.identity.name:
+            evident = unnamed > 1 or plain == 1
+        elif entry.shape.sign is Sign.WEAK:
+            evident = entry.identity.name == entry.shape.caption
+        else:
+            evident = entry.shape.sign is Sign.BARE
+        if span >= 2 - evident:
+            yield entry
+
+
+def _footer_totals(
+    entries: list[Entry], plain: list[Entry], doubtful: set[Entry], totals: set[Entry], warnings: list[str]
+) -> Iterator[Entry]:
+    """Rows such as "Total: Hotel" below the last plain row, which are hollow, outweigh all ads or follow a total."""
+    hollow, whole, prefixes = _hollow_beside(plain), _sum(plain), set()
+    for entry in (entry for entry in entries if plain and entry.row > plain[-1].row and entry.shape.prefix):
+        if entry in doubtful and entry not in totals and entry.shape.prefix not in prefixes:
+            if entry.shape.sign is Sign.QUALIFIED and not hollow(entry) and _covers(_sum([entry]), whole):
+                warnings.append(_skipped_for_its_size(entry))
+            elif not (entry.identity.name and hollow(entry)):
+                continue
+        if entry in totals or entry in doubtful:
+            prefixes.add(entry.shape.prefix)
+            yield entry
+
+
+def _ads_among(doubtful: set[Entry], plain: list[Entry], spans: dict[Entry, int], sign: Sign) -> Iterator[Entry]:
+    """The rows of this sign that can be taken for ads, since they match no sum."""
+    summing, impressions = {entry.shape.caption for entry, span in spans.items() if span}, _sum(plain)[1]
+    # An ad named like a total has a plain row below it, and if it comes first it does not outweigh all the others.
+    placed = {
+        entry.shape.caption
+        for entry in doubtful
+        if plain and entry.row < plain[-1].row and (entry.row > plain[0].row or entry.impressions < impressions)
+    }
+    for entry in doubtful:
+        caption = entry.shape.caption
+        if entry.shape.sign is sign and (sign is Sign.WEAK or (caption in placed and caption not in summing)):
+            yield entry
+
+
+def _check_halves(ads: list[Entry], warnings: list[str]) -> None:
+    """An ad that equals all the others together may be a total that nothing else gives away."""
+    whole, sums = _sum(ads), _sums_by(ads, lambda entry: entry.identity.name)
+    shown = sum(impressions > 0 for _, impressions in sums.values())
+    for name, (clicks, impressions) in sums.items():
+        if clicks and shown > 2 and (2 * clicks, 2 * impressions) == whole:
+            rows = [entry.row for entry in ads if entry.identity.name == name]
+            message = (
+                f"row {rows[0]}: {str(name)[:60]!r} holds the sum of all the other ads; delete it if it is a total"
+            )
+            if shown > 3 and len(rows) == 1:
+                raise InputError(f"{message}, or split it over two rows if it is an ad")
+            warnings.append(message)
+
+
+def _place(entry: Entry) -> str:
+    return f"row {entry.row}: {entry.shape.caption[:60]!r}"
+
+
+def _skipped_for_its_size(entry: Entry) -> str:
+    return f"{_place(entry)} is skipped as a total, since it holds the sum of all other rows or more"
+
+
+def _hollow_beside(plain: list[Entry]) -> Callable[[Entry], bool]:
+    always = reduce(and_, (entry.shape.filled for entry in plain), -1) if plain else 0
+    return lambda entry: bool(always & ~entry.shape.filled)
+
+
+def _covers(counts: Counts, whole: Counts) -> bool:
+    return counts[0] >= whole[0] and counts[1] >= whole[1] > 0
+
+
+def _sum(entries: list[Entry]) -> Counts:
+    return sum(entry.clicks for entry in entries), sum(entry.impressions for entry in entries)
+
+
+def _sums_by(entries: Iterable[Entry], part: Callable[[Entry], Hashable]) -> dict[Hashable, Counts]:
+    parts = defaultdict(list)
+    for entry in entries:
+        parts[part(entry)].append(entry)
+    return {name: _sum(members) for name, members in parts.items()}

@@ -43,19 +43,35 @@ FORMS = {
     "total above, unnamed": PLAIN.replace(HEAD, HEAD + ",413238,5124\n"),
     "qualified total": PLAIN + "Total (2 ads),413238,5124\n",
     "subtotals": HEAD + "Tea,1200,19\nTea,4,0\nTea Total,1204,19\nCafé,412034,5105\nSubtotal,412034,5105\n",
+    "footer in another language": PLAIN + "\nKõik õigused kaitstud, 2026. a\nTänud,,\n",
+    "subtotals of one row": HEAD + "Tea,1204,19\nTea Total,1204,19\nCafé,412034,5105\nCafé Total,412034,5105\n",
+    "a total for each ad": "day,ad,impr,clicks\n1,Tea,1200,19\n1,Café,412034,5105\n2,Tea,4,0\n"
+    "Total,Tea,1204,19\nTotal,Café,412034,5105\n",
+    "pivot table": "Campaign name,Ad name,Age,Impressions,Link clicks\nHot,All,All,413238,5124\nHot,Tea,All,1204,19\n"
+    "Hot,Tea,18-24,1200,19\nHot,Tea,25-34,4,0\nHot,Café,All,412034,5105\nHot,Café,18-24,412034,5105\n",
+    "every row says All": "ad,age,impr,clicks\nTea,All,1204,19\nCafé,All,412034,5105\nTotal,,413238,5124\n",
+    "unknown word, prefix": PLAIN + "Kokku: konto,900000,9000\nKokku: reklaamid,413238,5124\nKokku: otsing,1204,19\n",
+    "unknown word, hollow": "ad,olek,impr,clicks\nKokku,--,413238,5124\nTea,sees,1204,19\nCafé,sees,412034,5105\n",
+    "unknown word, no name": "olek,ad,impr,clicks\nsees,Tea,1204,19\nsees,Café,412034,5105\n"
+    "Kokku: konto,,900000,9000\n",
+    "unknown word, beside names": "olek,x,ad,impr,clicks\nsees,a,Tea,1204,19\nsees,b,Café,412034,5105\n"
+    "Kokku: konto,,,900000,9000\nKokku: tee,,Tea,1204,19\nKokku: kohv,,Café,412034,5105\n",
+    "known word, unknown scope": PLAIN + "Toplam: Hesap,900000,9000\nToplam: Arama,1204,19\n",
+    "rows numbered by ID": "id,day,ad,impr,clicks\n1,1,Tea,1200,19\n2,1,Café,412034,5105\n3,2,Tea,4,0\n",
+    "German": "Anzeigenname;Impressionen;Link-Klicks\nTea;1.204;19\nCafé;412.034;5.105\n",
+    "French": "Nom de la publicité;Impressions;Clics sur un lien\nTea;1 204;19\nCafé;412 034;5 105\n",
+    "Portuguese": "Nome do anúncio,Impressões,Cliques no link\nTea,1204,19\nCafé,412034,5105\n",
+    "Japanese": "広告の名前,インプレッション,リンクのクリック\nTea,1204,19\nCafé,412034,5105\n",
+    "ad groups": "Campaign,Ad group,Impr.,Clicks\nHot,Tea,1204,19\nHot,Café,412034,5105\n",
+    "Amazon": "Campaign Name,Advertised SKU,Advertised ASIN,Impressions,Clicks\n"
+    "x,Tea,B1,1204,19\nx,Café,B2,412034,5105\n",
+    "TikTok": "Ad name,Impression,Click\nTea,1204,19\nCafé,412034,5105\nTotal of 2 results,413238,5124\n",
+    "Mailchimp": "Title,Subject,Total Recipients,Successful Deliveries,Unique Clicks,Total Clicks\n"
+    "Tea,Hi,1300,1204,19,25\nCafé,Hi,420000,412034,5105,6000\n",
+    "successes and failures": "arm,successes,failures\nTea,19,1185\nCafé,5105,406929\n",
+    "a column for each ad": ",Tea,Café\nImpressions,1204,412034\nClicks,19,5105\nCTR,1.58%,1.24%\n",
     "footer": PLAIN + "\nReport generated on May 9, 2026\n©2026 Acme,,\n",
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "report.csv"
-        path.unlink(missing_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_report(path, **options)
-
-    return read
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -69,12 +85,14 @@ def test_forms_give_the_same_arms(read, form):
         ("", "is empty"),
         (HEAD, "no ads"),
         (b"PK\x03\x04\x14\0", "xlsx.*save it as CSV"),
+        (b"\xd0\xcf\x11\xe0", "xls .*save it as CSV"),
         (PLAIN.encode("cp1252"), "line 3.*--encoding"),
         (PLAIN.replace("é", "e").encode("utf-16le"), "--encoding"),
         ("Title\nwho,impressions,clicks\na,1,1\n", "row 2: no id column.*--id-column"),
         ("ad,views,clicks\na,90,1\n", "--impressions-column"),
         ("ad,impression,click\na,90,1\n", "--impressions-column"),
-        ("ad,views,click\na,90,2\n", "row 2.*--impressions-column"),
+        ("ad,views,click\na,90,2\n", "'views'.*--impressions-column"),
+        ("ad,seen,click\na,90,2\n", "row 2.*--impressions-column"),
         ("ad,impr,Clicks,Link clicks\na,9,1,1\n", "'Clicks', 'Link clicks'.*--clicks-column"),
         ("ad,impr,clicks,alpha,beta\na,9,1,2,9\n", "counts as well as alpha"),
         (PLAIN + "a,1.234,1\n", "row 4: '1.234' is ambiguous.*--decimal"),
@@ -82,20 +100,22 @@ def test_forms_give_the_same_arms(read, form):
         (PLAIN + "a,4.12E+05,1\n", "row 4.*rounded"),
         (PLAIN + "a,10,-1\n", "row 4.*whole number"),
         (PLAIN + "a,10,n/a\n", "row 4: 'n/a' is not a number"),
-        (PLAIN + "a,10,11\n", "row 4.*exceed"),
+        (PLAIN.replace("impressions,clicks", "clicks,impressions"), "exceed.*row 2.*--clicks-column"),
         (PLAIN + "Tea,,4\n", "row 4.*no impressions"),
         (PLAIN + "Mil", "row 4.*cut off"),
         (PLAIN + "Milk,87", "row 4.*cut off"),
         (PLAIN + 'Milk,87,"1\nb,2,1\n', "row 4.*never closed"),
-        (PLAIN + "\nSee the appendix,,\n", "row 5.*note"),
+        (PLAIN + "\nSee the appendix,,\nb,9,1\n", "row 5.*note"),
         (PLAIN + "1.20211E+17,9,1\n", "row 4.*rounded the id"),
         (PLAIN + ",9,1\n", "row 4.*no ad name"),
         (PLAIN + "Total,900,3\n", "row 4.*total or an ad"),
         (PLAIN + "Total: 50% off,900,3\n", "row 4.*total or an ad"),
         (HEAD + "a,90,1\nColgate Total,90,1\nb,7,0\n", "row 3.*total or an ad"),
-        (PLAIN + "a,2,1\n合計,413240,5125\n", "row 5.*sum of all the other ads"),
-        ("day,ad,impr,clicks\n1,a,9,1\n2,a,9,1\nTotal,a,18,2\n", "row 4.*total for 'a'"),
-        ("Ad name,Ad ID,impr,clicks\na,1,9,1\na,2,9,1\n", r"row 3.*row 2.*'Ad ID\+Ad name'"),
+        (PLAIN + "Kokku,413240,5125\na,2,1\n", "row 4.*sum of all the other ads"),
+        ("day,ad,impr,clicks\n1,a,9,1\n2,a,9,1\nTotal,a,19,2\n", "row 4.*total or an ad"),
+        ("ad,ref,impr,clicks\na,1,9,1\n,2,9,1\nb,3,7,1\n", "row 3.*no ad name"),
+        ("Campaign,Keyword,impr,clicks\nx,tea,9,1\nx,mug,9,2\n", "row 3.*row 2.*--id-column"),
+        ("group,converted,returning\na,0,1\na,1,1\n", "--id-column"),
         ("test_id,arm,impr,clicks\nx,0,9,1\ny,0,9,1\n", r"row 3.*'test_id\+arm'"),
         ("test,ad,click\nx,a,0\nx,a,1\ny,a,0\n", "row 4.*'test'"),
         ("ad,alpha,beta\na,1,9\na,2,9\n", "row 3.*do not add up"),
