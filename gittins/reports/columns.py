@@ -92,7 +92,7 @@ def header_score(cells: list[str], named: Named) -> int:
     return 2 * len(roles & {"clicks", "impressions", "alpha"}) + ("id" in roles) + min(sum(map(bool, cells)), 3)
 
 
-def find_columns(cells: list[str], sample: list[list[str]], named: Named) -> Columns:
+def find_columns(cells: list[str], sample: list[list[str]], named: Named, warnings: list[str]) -> Columns:
     """Read the header. `sample` holds the first rows below it."""
     header = [cell.strip() for cell in cells]
     while header and not header[-1]:
@@ -133,6 +133,8 @@ def find_columns(cells: list[str], sample: list[list[str]], named: Named) -> Col
     timed = kinds[clicks] == "click_time" or any(is_time(row[clicks]) for row in sample)
     binary = timed or all(row[clicks].lower() in CLICKED or not is_number(row[clicks]) for row in sample)
     flagged = kinds[clicks] in ("clicked", "click_time")
+    if kinds[clicks] == "interactions" and not named["clicks"]:
+        warnings.append("interactions are read as clicks; for video ads they include views")
     figures = {"clicks": clicks}
     # Beside a column of 0s and 1s headed Click, one headed Impression may only number the rows.
     shown = [at for at in found["impressions"] if kinds[at] == "impressions" or not (flagged and binary)]
@@ -142,7 +144,7 @@ def find_columns(cells: list[str], sample: list[list[str]], named: Named) -> Col
         figures["losses"] = one("losses")
     elif not (named["clicks"] or (flagged and "impression" not in kinds)):
         found["impressions"] = []
-        one("impressions", hint=f", or if each row is one impression give --clicks-column {header[clicks]!r}")
+        one("impressions", hint=f", or if each row is one impression give --clicks-column {header[clicks]!r}" * binary)
     taken = [*names, *figures.values(), *([] if value is None else [value])]
     if len(set(taken)) < len(taken) - len(names) + len(set(names)):
         raise InputError("one column is given two roles; check the --...-column options")
@@ -159,13 +161,13 @@ def find_columns(cells: list[str], sample: list[list[str]], named: Named) -> Col
     date = None if date in (*taken, *chosen) and not named["date"] else date
     kind = "counts" if len(figures) > 1 else "log"
     columns = Columns(header, kinds, kind, names, figures, value, date, segments, timed and kind == "log")
-    if kind == "log" and not timed and (cause := _why_not_a_log(columns, sample)):
+    if kind == "log" and not timed and (cause := _why_not_a_log(columns, sample, warnings)):
         found["impressions"] = []
         one("impressions", hint=f". This is not read as a log of single impressions, since {cause}")
     return columns
 
 
-def _why_not_a_log(columns: Columns, sample: list[list[str]]) -> str | None:
+def _why_not_a_log(columns: Columns, sample: list[list[str]], warnings: list[str]) -> str | None:
     """A summary's clicks can all be 0 or 1 too, but it has a column of impressions and does not repeat its rows."""
     clicks = columns.figures["clicks"]
     if not sample or any(row[clicks].isalpha() for row in sample):
@@ -187,6 +189,8 @@ def _why_not_a_log(columns: Columns, sample: list[list[str]]) -> str | None:
     remedy = f"; if it is a log, rename {columns.header[clicks]!r} to 'Clicked'"
     if sizes:
         return f"{columns.header[sizes[0]]!r} holds counts{remedy}"
+    if counts and not summed:
+        warnings.append(f"if one of {_list(columns.header, counts)} holds the impressions, give --impressions-column")
     return f"no ad has two rows of one date and segment{remedy}" if summed else None
 
 

@@ -81,8 +81,8 @@ class EntryReader:
         self._segment = cache(lambda cells: tuple(map(clean, cells)))
         worded = {at for cells in sample for at, cell in enumerate(cells[:width]) if re.search(r"[^\W\d]", cell)}
         known = {at for at, kind in enumerate(columns.kinds) if kind and kind != "audience_size"}
-        copy = columns.of_kind("text body detail")
-        labels = sorted({0, *(worded | known).difference(copy)} - {*figures, columns.value, *columns.names})
+        prose = columns.of_kind("text body detail notes")
+        labels = sorted({0, *(worded | known).difference(prose)} - {*figures, columns.value, *columns.names})
         self._label_cells, self._shape = picker(labels if columns.kind == "counts" else []), cache(shape_of)
         self._header_keys = [key(cell) for cell in columns.header if cell]
 

@@ -76,11 +76,9 @@ def load_report(path: str | os.PathLike[str], *, breakdown: bool = True, **optio
     (row, header), *first_rows = islice(rows, _SAMPLE_ROWS + 1)
     sample = [cells for _, cells in first_rows]
     try:
-        columns = find_columns(header, sample, named)
+        columns = find_columns(header, sample, named, warnings)
     except InputError as error:
         raise InputError(f"row {row}: {error}") from None
-    if not named["clicks"] and columns.kinds[next(iter(columns.figures.values()))] == "interactions":
-        warnings.append("interactions are read as clicks; for video ads they include views")
 
     reader = EntryReader(columns, sample, decimal, bool(named["id"]))
     entries = reader.read(chain(first_rows, rows), row, breakdown)

@@ -20,18 +20,21 @@ Counts = tuple[int, int]  # clicks and impressions
 def find_totals(entries: list[Entry], warnings: list[str]) -> set[Entry]:
     """The entries that are totals. A row that could be either a total or an ad is an InputError."""
     totals = {entry for entry in entries if entry.shape.sign is Sign.CERTAIN}
+    totals |= _unworded_subtotals([entry for entry in entries if not entry.shape.sign], warnings)
     for inward in (entries[::-1], entries):
         totals |= _unworded_totals([entry for entry in inward if entry not in totals], warnings)
     doubtful = {entry for entry in entries if entry.shape.sign and entry not in totals}
     # Rows that turn out to be ads are part of the sums that the other rows are then held against.
-    for may_be_ads in (Sign.WEAK, Sign.QUALIFIED, Sign.NONE):
+    for stage in range(3):
         if doubtful:
             plain = [entry for entry in entries if entry not in totals and entry not in doubtful]
             spans = _spans(entries, plain, doubtful)
-            totals |= set(_adding_up(spans, len(plain)))
-            totals |= set(_footer_totals(entries, plain, doubtful, totals, warnings))
-            doubtful -= totals
-            doubtful -= set(_ads_among(doubtful, plain, spans, may_be_ads))
+            totals |= {entry for entry in _adding_up(spans, plain) if stage or entry.shape.sign is not Sign.QUALIFIED}
+            if stage == 0:
+                doubtful = {entry for entry in doubtful if entry.shape.sign > Sign.WEAK or entry.shape.prefix} - totals
+            else:
+                totals |= set(_footer_totals(entries, plain, doubtful, totals, warnings))
+                doubtful -= totals | set(_ads_among(doubtful, plain, spans))
     if doubtful:
         entry = min(doubtful, key=lambda entry: entry.row)
         label = repr(entry.shape.caption[:60]) if entry.identity.name else "a row with no ad name"
@@ -41,6 +44,22 @@ def find_totals(entries: list[Entry], warnings: list[str]) -> set[Entry]:
         )
     _check_halves([entry for entry in entries if entry not in totals], warnings)
     return totals
+
+
+def _unworded_subtotals(plain: list[Entry], warnings: list[str]) -> set[Entry]:
+    """The rows of a name that comes again and again, each time as the sum of the rows since it last came."""
+    running = (0, 0)
+    since: dict[str, tuple[Counts, int]] = {}  # the running sum and the place just below each name's last row
+    spans: dict[str, list[int]] = defaultdict(list)
+    for place, entry in enumerate(plain):
+        (clicks, impressions), start = since.get(entry.identity.name, ((0, 0), 0))
+        adds_up = running == (clicks + entry.clicks, impressions + entry.impressions)
+        spans[entry.identity.name].append((place - start) * (adds_up and entry.impressions > 0))
+        running = running[0] + entry.clicks, running[1] + entry.impressions
+        since[entry.identity.name] = running, place + 1
+    names = {name for name, own in spans.items() if all(own) and sum(span > 1 for span in own) > 1}
+    warnings += [f"{name[:60]!r} is skipped as a subtotal, since it always sums the rows above" for name in names]
+    return {entry for entry in plain if entry.identity.name in names}
 
 
 def _unworded_totals(entries: list[Entry], warnings: list[str]) -> set[Entry]:
@@ -56,7 +75,7 @@ def _unworded_totals(entries: list[Entry], warnings: list[str]) -> set[Entry]:
     whole, shown = _sum(others), sum(entry.impressions > 0 for entry in others)
     sums = _sums_by(run, lambda entry: entry.shape.caption)
     prefixed = bool(edge.prefix) and all(entry.shape.prefix != edge.prefix for entry in others)
-    hollow = all(map(_hollow_beside(others), run))
+    hollow = all(map(_hollow_beside(others), run)) and (shown > 1 or not all(entry.identity.name for entry in run))
     exact = whole in sums.values() or (hollow and whole == _sum(run))
     if exact and whole[1] and prefixed + hollow + (shown > 1) >= 2:
         return set(run)
@@ -99,18 +118,21 @@ def _spans(entries: list[Entry], plain: list[Entry], doubtful: set[Entry]) -> di
     return spans
 
 
-def _adding_up(spans: dict[Entry, int], plain: int) -> Iterator[Entry]:
-    """The rows that are a sum. Two ads can have equal counts, so the sum of one row needs a further sign."""
-    unnamed = sum(not entry.identity.name for entry in spans)
-    for entry, span in spans.items():
-        if not entry.identity.name:
-            evident = unnamed > 1 or plain == 1
-        elif entry.shape.sign is Sign.WEAK:
-            evident = entry.identity.name == entry.shape.caption
-        else:
-            evident = entry.shape.sign is Sign.BARE
-        if span >= 2 - evident:
-            yield entry
+def _adding_up(spans: dict[Entry, int], plain: list[Entry]) -> Iterator[Entry]:
+    """The rows that are a sum.
+
+    Two ads can have equal counts. So where the caption could be an ad's, all rows with that caption must be sums,
+    and one of them the sum of two rows or hollow. A lone row with no name must be the sum of two rows, or of all.
+    """
+    alike = defaultdict(list)
+    for entry in spans:
+        alike[entry.shape.sign, entry.shape.caption, entry.identity.name == entry.shape.caption].append(entry)
+    hollow, unnamed = _hollow_beside(plain), sum(not entry.identity.name for entry in spans)
+    for (sign, _, _), rows in alike.items():
+        if sign is Sign.BARE:
+            yield from (row for row in rows if spans[row] > (not row.identity.name and unnamed == 1 < len(plain)))
+        elif all(spans[row] or not row.impressions for row in rows) and any(spans[r] + hollow(r) > 1 for r in rows):
+            yield from rows
 
 
 def _footer_totals(
@@ -118,7 +140,10 @@ def _footer_totals(
 ) -> Iterator[Entry]:
     """Rows such as "Total: Hotel" below the last plain row, which are hollow, outweigh all ads or follow a total."""
     hollow, whole, prefixes = _hollow_beside(plain), _sum(plain), set()
+    above = {entry.shape.caption for entry in doubtful if plain and entry.row < plain[-1].row}
     for entry in (entry for entry in entries if plain and entry.row > plain[-1].row and entry.shape.prefix):
+        if entry not in totals and entry.shape.caption in above:
+            continue
         if entry in doubtful and entry not in totals and entry.shape.prefix not in prefixes:
             if entry.shape.sign is Sign.QUALIFIED and not hollow(entry) and _covers(_sum([entry]), whole):
                 warnings.append(_skipped_for_its_size(entry))
@@ -129,8 +154,8 @@ def _footer_totals(
             yield entry
 
 
-def _ads_among(doubtful: set[Entry], plain: list[Entry], spans: dict[Entry, int], sign: Sign) -> Iterator[Entry]:
-    """The rows of this sign that can be taken for ads, since they match no sum."""
+def _ads_among(doubtful: set[Entry], plain: list[Entry], spans: dict[Entry, int]) -> Iterator[Entry]:
+    """The rows that can be taken for ads, since they match no sum."""
     summing, impressions = {entry.shape.caption for entry, span in spans.items() if span}, _sum(plain)[1]
     # An ad named like a total has a plain row below it, and if it comes first it does not outweigh all the others.
     placed = {
@@ -139,8 +164,8 @@ def _ads_among(doubtful: set[Entry], plain: list[Entry], spans: dict[Entry, int]
         if plain and entry.row < plain[-1].row and (entry.row > plain[0].row or entry.impressions < impressions)
     }
     for entry in doubtful:
-        caption = entry.shape.caption
-        if entry.shape.sign is sign and (sign is Sign.WEAK or (caption in placed and caption not in summing)):
+        sign, caption = entry.shape.sign, entry.shape.caption
+        if sign is Sign.WEAK or (sign is Sign.QUALIFIED and caption in placed and caption not in summing):
             yield entry
 
 

@@ -92,6 +92,10 @@ def test_exports(name, options, expected):
         ("ad,yes,no\na,3,4\n", {"clicks_column": "yes", "losses_column": "no"}, "a 3/7"),
         ("Red,Green,Notes\n1.0E+00,0,new\n0,0,\n", {}, "Red 1/2, Green 0/2"),
         ("Description 1,Headline 2,Headline 1,impr,clicks\nd,x,a,9,1\nd,y,a,9,2\n", {}, "a (x) 1/9, a (y) 2/9"),
+        ("ad,impr,clicks\nAll,200,5\nb,200,5\n", {}, "All 5/200, b 5/200"),
+        ("ad,device,impr,clicks\na,All,9,1\na,phone,9,1\nb,All,7,0\n", {}, "a 2/18, b 0/7"),
+        ("ad,impr,clicks\nTotal: 5 off,9,1\nb,9,0\nc,9,0\nTotal: 5 off,90,9\n", {}, "Total: 5 off 10/99, b 0/9, c 0/9"),
+        ("ad,impr,clicks,Notes\na,9,1,x\nb,9,1,y\nSale: c,90,9,\n", {}, "a 1/9, b 1/9, Sale: c 9/90"),
         ("round,Ad 1,Ad 2\n1,1,\n2,0,1\n3,,0\n", {}, "Ad 1 1/2, Ad 2 1/2"),
     ],
 )
@@ -111,6 +115,11 @@ def test_which_rows_make_an_ad(read, content, options, expected):
 def test_a_summary_is_not_read_as_a_log(read, content):
     with pytest.raises(InputError, match=r"no impressions column among '(Views|Näitamised)'.*not read as a log"):
         read(content, clicks_column="Conversions")
+
+
+def test_a_log_that_could_be_a_summary_has_a_warning(load):
+    report = load("Ad,Seen,Conversions\na,900,1\nb,40,0\na,800,0\n", clicks_column="Conversions")
+    assert "'Seen' holds the impressions" in report.warnings[0]
 
 
 def test_an_error_lists_the_likeliest_headings_and_counts_the_rest(read):

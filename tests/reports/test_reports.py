@@ -56,6 +56,8 @@ FORMS = {
     "Kokku: konto,,900000,9000\n",
     "unknown word, beside names": "olek,x,ad,impr,clicks\nsees,a,Tea,1204,19\nsees,b,Café,412034,5105\n"
     "Kokku: konto,,,900000,9000\nKokku: tee,,Tea,1204,19\nKokku: kohv,,Café,412034,5105\n",
+    "unknown word, each day": HEAD + "Tea,1200,19\nCafé,34,5\nKokku,1234,24\nTea,4,0\nCafé,412000,5100\n"
+    "Kokku,412004,5100\n",
     "known word, unknown scope": PLAIN + "Toplam: Hesap,900000,9000\nToplam: Arama,1204,19\n",
     "rows numbered by ID": "id,day,ad,impr,clicks\n1,1,Tea,1200,19\n2,1,Café,412034,5105\n3,2,Tea,4,0\n",
     "German": "Anzeigenname;Impressionen;Link-Klicks\nTea;1.204;19\nCafé;412.034;5.105\n",
