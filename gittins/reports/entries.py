@@ -60,7 +60,7 @@ class EntryReader:
 
     def __init__(self, columns: Columns, sample: list[list[str]], decimal: str | None, named: bool) -> None:
         """`sample` holds the first rows, and `named` says that the caller chose the columns that name an ad."""
-        self.columns = columns
+        self.columns, self._named = columns, named
         self.skipped: list[SkippedRow] = []
         figures, width = list(columns.figures.values()), len(columns.header)
         shown = decimal or find_decimal(
@@ -95,7 +95,7 @@ class EntryReader:
         log = columns.kind == "log"
         entries: list[Entry] = []
         seen: dict[tuple[str, ...], Entry] = {}  # the short cut that makes a long log quick
-        names: set[str] = set()
+        ads: set[tuple[str, ...]] = set()
         footer: SkippedRow | None = None
         for row, cells in rows:
             if log and not footer and len(cells) == width and (entry := seen.get(used_cells(cells))):
@@ -120,10 +120,10 @@ class EntryReader:
                         "or give its counts"
                     )
                 entries.append(entry)
-                names.add(entry.identity.name)
+                ads.add((entry.identity.name, *(() if self._named else entry.identity.ids)))
                 if log:
                     seen[used_cells(cells)] = entry
-                if len(names) > 2 * MAX_ARMS:  # totals are not yet told from ads
+                if len(ads) > 2 * MAX_ARMS:  # totals are not yet told from ads
                     raise LimitError(f"there are more than {MAX_ARMS:,} ads; check --id-column")
                 if len(entries) > MAX_ENTRIES:
                     raise LimitError(f"there are more than {MAX_ENTRIES:,} different rows; sum them first")

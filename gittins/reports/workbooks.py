@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from functools import reduce
-from itertools import islice
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -16,6 +15,8 @@ from gittins.errors import InputError, LimitError
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_CELLS = 10_000_000
 MAX_PARTS = 1_000
+_MAX_SHEET_ROWS = 1_048_576  # of the .xlsx format
+_ROW = re.compile(rb"</(?:\w+:)?row\s*>|<(?:\w+:)?row\b[^<>]*/>")  # the end of one
 _POSITION = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})0*(\d{0,12})""")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,12})""")
 _STATED_TEXTS = re.compile(rb"""uniqueCount\s*=\s*["']0*(\d{1,20})""")
@@ -92,9 +93,13 @@ def _area(xml: bytes) -> int:
         letters.add(match[1])
         height = max(height, int(match[2] or 0))
     width = max(reduce(lambda number, letter: 26 * number + letter - 64, name.upper(), 0) for name in letters)
-    rows = re.split(rb"<(?:\w+:)?row\b", xml)
-    widest = max((row.count(b"<c") + row.count(b":c ") for row in islice(rows, 1, None)), default=0)
-    return max(height, len(rows) - 1) * max(width, widest)
+    start = xml.find(b"sheetData")
+    for rows, match in enumerate(_ROW.finditer(xml), 1):
+        if rows > _MAX_SHEET_ROWS:
+            raise InputError(f"the workbook has a sheet of more than {_MAX_SHEET_ROWS:,} rows, so it is damaged")
+        cells = xml.count(b"<c", start, match.end()) + xml.count(b":c ", start, match.end())
+        height, width, start = max(height, rows), max(width, cells), match.end()
+    return height * width
 
 
 def _rows(book: CalamineWorkbook, name: str, decimal: str) -> Iterator[list[str]]:

@@ -187,6 +187,12 @@ def test_limits(read, monkeypatch):
     assert len(read(content + "Total,90000,10000\n")) == 10_000
     with pytest.raises(LimitError, match="10,000 ads"):
         read(content + "b,9,1\n")
+    ids = "ad,ad id,impr,clicks\n" + "".join(f"a,{n},9,1\n" for n in range(20_001))
+    with pytest.raises(LimitError, match="10,000 ads"):  # before it reaches the bad row
+        read(ids + "cut off")
+    monkeypatch.setattr("gittins.reports.entries.MAX_ENTRIES", 1)
+    with pytest.raises(LimitError, match="1 different rows"):
+        read(PLAIN)
     monkeypatch.setattr("gittins.reports.rows.MAX_BYTES", 20)
     with pytest.raises(LimitError, match="20 bytes"):
         read(PLAIN)

@@ -84,6 +84,9 @@ def test_limits(read, monkeypatch):
         read(workbook(lambda sheet: sheet.write("XFD1048576", 1), Ads=TABLE))
     with pytest.raises(LimitError, match="200,000,000 bytes"):  # one long text, used in many cells
         read(workbook(Ads=[["x" * 30_000] * 100] * 100))
+    unplaced = b"<row>" + b"<c/>" * 4_000 + b"</row>" + b"<row/>" * 4_000  # they state no position
+    with pytest.raises(LimitError, match="10,000,000 cells"):
+        read(rewritten(workbook(Ads=TABLE), SHEET, lambda xml: xml.replace(b"<sheetData>", b"<sheetData>" + unplaced)))
     monkeypatch.setattr("gittins.reports.workbooks.MAX_UNPACKED_BYTES", 100_000)
     with pytest.raises(LimitError, match="100,000 bytes"):
         read(rewritten(workbook(Ads=TABLE), SHEET, lambda xml: xml + b" " * 100_000))
