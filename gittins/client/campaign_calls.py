@@ -8,7 +8,9 @@ from urllib.parse import quote
 from gittins._base import checks
 from gittins.arms import Arm, check_campaign_name
 from gittins.client.calls import arm_bodies
+from gittins.client.fallback_ids import fitted_context
 from gittins.client.protocol import Plan, Session, UnsentError, call
+from gittins.client.texts import sendable_context
 from gittins.errors import InputError, UnavailableError
 from gittins.results.campaigns import (
     MAX_DECISIONS,
@@ -68,10 +70,10 @@ def get_campaign(
 
 def list_campaigns(session: Session, *, timeout: float | None = None) -> Plan[list[str]]:
     """Every campaign's name, in order."""
-    page, names = CampaignNames([], ""), []
-    while page.next is not None:
-        page = yield from call(session, "GET", f"/v1/campaigns?after={quote(page.next)}", CampaignNames, timeout)
-        names += page.campaigns
+    reply, names = CampaignNames([], ""), []
+    while reply.next is not None:
+        reply = yield from call(session, "GET", f"/v1/campaigns?after={quote(reply.next)}", CampaignNames, timeout)
+        names += reply.campaigns
     return names
 
 
@@ -87,38 +89,48 @@ def decide(
     count: int = 1,
     slots: int = 1,
     eligible: Iterable[str] | None = None,
+    context: Mapping[str, str] | None = None,
     request_id: str | None = None,
     fallback: bool = True,
     timeout: float = 1.0,
 ) -> Plan[Decisions]:
-    """Which ad? Gives `slots` distinct ads for each of `count` pages.
+    """Which ad? Gives up to `slots` distinct ads for each of `count` pages, from those that are `eligible`.
 
-    When the service is away, it picks from the last ranking seen, sets `fallback` in the result, and reports
-    those impressions later. It raises `UnavailableError` if it has no ranking, or `fallback` is false.
+    `context` describes the visitor, as in {"device": "phone"}. A repeated `request_id` gives the same decisions.
+
+    When the service is away, it picks by the last shares seen, sets `fallback` in the result, and reports those
+    impressions later. It raises `UnavailableError` if it has seen no ranking, or `fallback` is false.
     """
     count = checks.whole(count, "count", 1, MAX_DECISIONS)
     slots = checks.whole(slots, "slots", 1, MAX_DECISIONS // count)
-    standby, allowed = session.standby, None if eligible is None else _listed(eligible, "eligible")
-    picked = standby.pick(name, count, slots, allowed) if fallback and standby.away else None
-    if picked is None:
-        body = {"count": count, "slots": slots, "eligible": allowed, "request_id": request_id or secrets.token_hex(16)}
+    allowed, visitor = None if eligible is None else _listed(eligible, "eligible"), sendable_context(context)
+    if not (fallback and session.fallback.away and session.fallback.has_ranking(name)):
+        body = {
+            "count": count,
+            "slots": slots,
+            "eligible": allowed,
+            "context": visitor or None,
+            "request_id": request_id or secrets.token_hex(16),
+        }
         try:
-            asked = body | {"ranking": fallback and standby.wants_ranking(name)}
+            asked = body | {"ranking": fallback and session.fallback.wants_ranking(name)}
             made = yield from call(session, "POST", path_of(name, "/choose"), Decisions, timeout, asked)
         except UnavailableError as error:
-            standby.note_failure()
-            picked = standby.pick(name, count, slots, allowed) if fallback else None
+            session.fallback.note_failure()
+            falls_back = fallback and session.fallback.has_ranking(name)
             # A caller who chose the id and gets the error may yet retry it, and show those decisions.
-            if not isinstance(error, UnsentError) and (picked or not request_id):
-                session.outbox.add_doubtful(name, body)
-            if picked is None:
+            if not isinstance(error, UnsentError) and (falls_back or not request_id):
+                session.outbox.add_unanswered(name, body)
+            if not falls_back:
                 raise
         else:
-            if made.ranking is not None:
-                standby.remember(name, made.ranking)
+            session.fallback.remember(name, made)
             return made
-    session.outbox.add_impressions(name, [decision.arm for decision in picked])
-    return Decisions(picked, fallback=True)
+    visitor = fitted_context(visitor)
+    visitor = visitor if session.outbox.has_room_for(name, visitor) else {}
+    decisions = session.fallback.decide(name, count, slots, allowed, visitor)
+    session.outbox.add_impressions(name, visitor, decisions)
+    return Decisions(decisions, fallback=True)
 
 
 def send_clicks(
@@ -154,8 +166,19 @@ def add_counts(
     arms: Iterable[Mapping[str, Any]],
     *,
     time: float | None = None,
+    context: Mapping[str, str] | None = None,
+    position: int | None = None,
     timeout: float | None = None,
 ) -> Plan[CountsReceipt]:
-    """Add totals, each like {"id": "a", "impressions": 900, "clicks": 12}. A `batch_id` counts once."""
-    body = {"batch_id": batch_id, "arms": list(map(dict, arms)), "time": time}
+    """Add totals, each like {"id": "a", "impressions": 900, "clicks": 12}. A `batch_id` counts once.
+
+    The impressions' Unix `time`, their `context` and their `position`, counted from 1, hold for the whole batch.
+    """
+    body = {
+        "batch_id": batch_id,
+        "arms": list(map(dict, arms)),
+        "time": time,
+        "context": sendable_context(context) or None,
+        "position": position,
+    }
     return call(session, "POST", path_of(name, "/counts"), CountsReceipt, timeout, body)

@@ -1,30 +1,32 @@
-"""The two clients: thin shells that carry out the same plans, one blocking and one under asyncio."""
+"""The two clients, which carry out the same plans: one blocks, and one runs under asyncio."""
 
-import asyncio
-import atexit
-import functools
-import threading
-import time
+import inspect
 from collections.abc import Callable, Coroutine
-from contextlib import aclosing, closing
-from typing import Any, Concatenate, ParamSpec, Self
+from dataclasses import replace
+from types import NoneType
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, get_args
 
 import httpx
 
 from gittins._base import checks
 from gittins.arms import check_campaign_name, check_reward
-from gittins.client import calls, campaign_calls, delivery, fallback
-from gittins.client.connections import Connections
+from gittins.client import calls, campaign_calls
+from gittins.client.asynchronous import AsyncRunner
+from gittins.client.blocking import BlockingRunner
+from gittins.client.connections import Verify, transport_factory
+from gittins.client.fallback import Fallback
 from gittins.client.outbox import ClickTally, Outbox
+from gittins.client.processes import PerProcess
 from gittins.client.protocol import Plan, Result, Session
+from gittins.client.texts import sendable
 from gittins.errors import InputError
 
 Arguments = ParamSpec("Arguments")
-_FLUSH_SECONDS = 0.2
-_MOST_CONNECTIONS = 100
+Runner = TypeVar("Runner", BlockingRunner, AsyncRunner)
+_MAX_ID_SENT = 100  # characters; the service's own decision ids are shorter
 
 
-class _BaseClient:
+class _BaseClient(Generic[Runner]):
     def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
         try:
             base = httpx.URL(url)
@@ -35,63 +37,99 @@ class _BaseClient:
         key = checks.api_key(api_key.strip(), "api_key") if api_key else ""
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
         timeout, retries = checks.positive(timeout, "timeout"), checks.whole(retries, "retries", 0, 100)
-        self._session = Session(base, headers, timeout, retries, fallback.Fallback(key), Outbox())
+        self._first_session = Session(base, headers, timeout, retries, Fallback(key), Outbox())
+        self._runners: PerProcess[Runner]
         self._closed = False
 
+    def _new_session(self) -> Session:
+        """Each process starts with an empty outbox, since its parent sends what the parent buffered."""
+        return replace(self._first_session, outbox=Outbox())
+
     def click(self, name: str, decision: str, reward: float | None = None) -> None:
-        """This one was clicked. It returns at once; the click is sent in the background, and retried."""
+        """Report a click on the decision with this id, in the campaign `name`, with its `reward` if those are numeric.
+
+        It returns at once: the click is sent in the background, and retried. `clicks` tells what became of it.
+        """
         check_campaign_name(name)
         if not isinstance(decision, str) or self._closed:
             raise InputError("the client is closed" if self._closed else "must be a decision's id", "decision")
         reward = None if reward is None else check_reward(reward, "reward")
-        if decision.startswith(fallback.PREFIX) and (offline := self._session.standby.read(name, decision)):
-            self._session.outbox.add_offline_click(name, *offline, reward)
+        runner = self._runners.get()
+        if made := runner.session.fallback.ids.read(name, decision):
+            runner.session.outbox.add_fallback_click(name, made, reward)
         else:  # an id comes from a visitor, and the worst must not spoil the others' request
-            self._session.outbox.add_click(name, decision[:100].encode(errors="replace").decode(), reward)
-        self._keep_flushing()
+            runner.session.outbox.add_click(name, sendable(decision, _MAX_ID_SENT), reward)
+        runner.keep_flushing()
 
     @property
     def clicks(self) -> ClickTally:
-        """What has become of the clicks given to `click`."""
-        return self._session.outbox.tally
+        """What has become of the clicks that this process gave to `click`."""
+        return self._runners.get().session.outbox.tally
 
-    def _keep_flushing(self) -> None:
-        raise NotImplementedError
 
-    def _drop_rest(self) -> None:
-        if lost := self._session.outbox.drop_all():
-            delivery.log.warning("closed with %d reports unsent; %d clicks dropped in all", lost, self.clicks.dropped)
+def _describe(method: Any, owner: str, plan: Callable[..., Any]) -> None:
+    """Give a method its plan's name, docstring and signature, with `self` for the session and the plan's result."""
+    signature = inspect.signature(plan)
+    session, *given = signature.parameters.values()
+    result = get_args(signature.return_annotation)[-1]
+    result = None if result is NoneType else result
+    method.__name__, method.__qualname__, method.__doc__ = plan.__name__, f"{owner}.{plan.__name__}", plan.__doc__
+    method.__annotations__ = {parameter.name: parameter.annotation for parameter in given} | {"return": result}
+    method.__signature__ = inspect.Signature(
+        [inspect.Parameter("self", session.kind), *given], return_annotation=result
+    )
 
 
 def _blocking(
     plan: Callable[Concatenate[Session, Arguments], Plan[Result]],
 ) -> Callable[Concatenate["Client", Arguments], Result]:
-    @functools.wraps(plan)
     def method(self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return self._run(plan(self._session, *args, **kwargs))
+        runner = self._runners.get()
+        return runner.run(plan(runner.session, *args, **kwargs))
 
+    _describe(method, "Client", plan)
     return method
 
 
 def _awaited(
     plan: Callable[Concatenate[Session, Arguments], Plan[Result]],
 ) -> Callable[Concatenate["AsyncClient", Arguments], Coroutine[Any, Any, Result]]:
-    @functools.wraps(plan)
     async def method(self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return await self._run(plan(self._session, *args, **kwargs))
+        runner = self._runners.get()
+        return await runner.run(plan(runner.session, *args, **kwargs))
 
+    _describe(method, "AsyncClient", plan)
     return method
 
 
-class Client(_BaseClient):
-    """A client that threads may share. `timeout` is the seconds for a whole call, with its `retries`."""
+class Client(_BaseClient[BlockingRunner]):
+    """A client of the service at `url`, which threads and forked processes may share.
+
+    `timeout` is the seconds for a whole call, with its `retries`. `verify` says whom to trust over HTTPS: the usual
+    authorities, a PEM file's, an `ssl.SSLContext`'s, or anyone if false. An httpx `transport` replaces the client's
+    own connections.
+    """
 
     def __init__(
-        self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, *, timeout: float = 30.0, retries: int = 3
+        self,
+        url: str = "http://127.0.0.1:8000",
+        api_key: str | None = None,
+        *,
+        timeout: float = 30.0,
+        retries: int = 3,
+        transport: httpx.BaseTransport | None = None,
+        verify: Verify = True,
     ) -> None:
         super().__init__(url, api_key, timeout, retries)
-        self._lines = Connections(httpx.HTTPTransport, self._session.url)
-        self._flushing, self._started, self._stop = threading.Lock(), threading.Lock(), threading.Event()
+        if not isinstance(transport, httpx.BaseTransport | None):
+            raise InputError("must be an httpx.BaseTransport", "transport")
+        self._new_transport = transport_factory(httpx.HTTPTransport, self._first_session.url, transport, verify)
+        self._runners = PerProcess(self._new_runner)
+
+    def _new_runner(self, inherited: BlockingRunner | None) -> BlockingRunner:
+        if inherited is not None:
+            inherited.close_connections()
+        return BlockingRunner(self._new_session(), self._new_transport, self.close)
 
     index = _blocking(calls.index)
     normal_index = _blocking(calls.normal_index)
@@ -109,59 +147,16 @@ class Client(_BaseClient):
     void = _blocking(campaign_calls.void)
     add_counts = _blocking(campaign_calls.add_counts)
 
-    def _run(self, plan: Plan[Result]) -> Result:
-        reply = None
-        try:
-            while True:
-                step = plan.send(reply)
-                if isinstance(step, httpx.Request):
-                    reply = self._send(step)
-                else:
-                    time.sleep(step)
-        except StopIteration as done:
-            return done.value  # type: ignore[no-any-return]
-        finally:
-            if self._session.outbox:
-                self._keep_flushing()
-
-    def _send(self, request: httpx.Request) -> httpx.Response | httpx.RequestError:
-        """httpx times each read alone, so a reply that trickles is cut off here."""
-        deadline, chunks = time.monotonic() + request.extensions["timeout"]["read"], []
-        try:
-            with self._lines.one() as line, closing(line.handle_request(request)) as response:
-                for chunk in response.iter_raw():
-                    if time.monotonic() > deadline:
-                        return httpx.ReadTimeout("the deadline passed")
-                    chunks.append(chunk)
-        except httpx.RequestError as error:
-            return error
-        return httpx.Response(response.status_code, headers=response.headers, content=b"".join(chunks))
-
     def flush(self, timeout: float | None = None) -> ClickTally:
         """Send what is buffered now. What the service does not take stays `pending`."""
-        with self._flushing:
-            return self._run(delivery.flush(self._session, timeout))
+        runner = self._runners.get()
+        return runner.flush(runner.session.deadline(timeout))
 
-    def _keep_flushing(self) -> None:
-        if not self._closed and self._started.acquire(blocking=False):
-            threading.Thread(target=self._flush_until_closed, name="gittins-clicks", daemon=True).start()
-            atexit.register(self.close)
-
-    def _flush_until_closed(self) -> None:
-        while not self._stop.wait(_FLUSH_SECONDS):
-            self.flush()
-
-    def close(self) -> None:
-        """Try once more to send what is buffered; the rest is counted as dropped."""
+    def close(self, timeout: float | None = None) -> None:
+        """Try once more to send what is buffered, for at most `timeout` seconds. The rest is counted as dropped."""
         if not self._closed:
-            self._closed = True
-            self._stop.set()
-            atexit.unregister(self.close)
-            with self._flushing:
-                self._run(delivery.flush(self._session, None))
-                self._drop_rest()
-            for line in self._lines.all:
-                line.close()
+            self._closed, runner = True, self._runners.get()
+            runner.close(runner.session.deadline(timeout))
 
     def __enter__(self) -> Self:
         return self
@@ -170,17 +165,24 @@ class Client(_BaseClient):
         self.close()
 
 
-class AsyncClient(_BaseClient):
-    """`Client` for asyncio: the same calls, awaited. `click` alone is not."""
+class AsyncClient(_BaseClient[AsyncRunner]):
+    """`Client` for asyncio: the same calls, awaited. `click` alone is not. It may serve several event loops."""
 
     def __init__(
-        self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, *, timeout: float = 30.0, retries: int = 3
+        self,
+        url: str = "http://127.0.0.1:8000",
+        api_key: str | None = None,
+        *,
+        timeout: float = 30.0,
+        retries: int = 3,
+        transport: httpx.AsyncBaseTransport | None = None,
+        verify: Verify = True,
     ) -> None:
         super().__init__(url, api_key, timeout, retries)
-        self._lines = Connections(httpx.AsyncHTTPTransport, self._session.url)
-        self._room = asyncio.Semaphore(_MOST_CONNECTIONS)
-        self._flushing = asyncio.Lock()
-        self._flusher: asyncio.Task[None] | None = None
+        if not isinstance(transport, httpx.AsyncBaseTransport | None):
+            raise InputError("must be an httpx.AsyncBaseTransport", "transport")
+        new_transport = transport_factory(httpx.AsyncHTTPTransport, self._first_session.url, transport, verify)
+        self._runners = PerProcess(lambda _: AsyncRunner(self._new_session(), new_transport))
 
     index = _awaited(calls.index)
     normal_index = _awaited(calls.normal_index)
@@ -198,55 +200,16 @@ class AsyncClient(_BaseClient):
     void = _awaited(campaign_calls.void)
     add_counts = _awaited(campaign_calls.add_counts)
 
-    async def _run(self, plan: Plan[Result]) -> Result:
-        reply = None
-        try:
-            while True:
-                step = plan.send(reply)
-                reply = await (self._send(step) if isinstance(step, httpx.Request) else asyncio.sleep(step))
-        except StopIteration as done:
-            return done.value  # type: ignore[no-any-return]
-        finally:
-            if self._session.outbox:
-                self._keep_flushing()
-
-    async def _send(self, request: httpx.Request) -> httpx.Response | httpx.RequestError:
-        try:
-            async with asyncio.timeout(request.extensions.pop("timeout")["read"]), self._room:
-                with self._lines.one() as line:
-                    async with aclosing(await line.handle_async_request(request)) as response:
-                        await response.aread()
-                        return response
-        except TimeoutError:
-            return httpx.ReadTimeout("the deadline passed")
-        except httpx.RequestError as error:
-            return error
-
     async def flush(self, timeout: float | None = None) -> ClickTally:
         """Send what is buffered now. What the service does not take stays `pending`."""
-        async with self._flushing:
-            return await self._run(delivery.flush(self._session, timeout))
+        runner = self._runners.get()
+        return await runner.flush(runner.session.deadline(timeout))
 
-    def _keep_flushing(self) -> None:
-        if not self._closed and self._flusher is None:
-            self._flusher = asyncio.create_task(self._flush_until_closed())
-
-    async def _flush_until_closed(self) -> None:
-        while True:
-            await asyncio.sleep(_FLUSH_SECONDS)
-            await self.flush()
-
-    async def aclose(self) -> None:
-        """Try once more to send what is buffered; the rest is counted as dropped."""
+    async def aclose(self, timeout: float | None = None) -> None:
+        """Try once more to send what is buffered, for at most `timeout` seconds. The rest is counted as dropped."""
         if not self._closed:
-            self._closed = True
-            async with self._flushing:
-                if self._flusher:
-                    self._flusher.cancel()
-                await self._run(delivery.flush(self._session, None))
-                self._drop_rest()
-            for line in self._lines.all:
-                await line.aclose()
+            self._closed, runner = True, self._runners.get()
+            await runner.close(runner.session.deadline(timeout))
 
     async def __aenter__(self) -> Self:
         return self

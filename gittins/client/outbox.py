@@ -1,15 +1,22 @@
 """What a client still owes the service: clicks, and what happened while the service was away."""
 
+import math
 import secrets
 import threading
-import time
-from collections import Counter, deque
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from gittins.client.fallback_ids import MAX_AGE_SECONDS, PREFIX, FallbackDecision
+from gittins.results.campaigns import Decision
 
 MAX_PENDING_CLICKS = 100_000
-_MAX_DOUBTFUL = 10_000
+MAX_SEGMENTS = 1_000  # pairs of a campaign and a context, among the impressions that have gathered
+MAX_IMPRESSION_COUNTS = 100_000  # one for each segment, position and arm
+_MAX_UNANSWERED = 10_000
 _CLICKS_A_REQUEST = 2_000
+
+_Segment = tuple[str, frozenset[tuple[str, str]]]
 
 
 @dataclass
@@ -24,27 +31,56 @@ class ClickTally:
     pending: int = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class PendingRequest:
-    """A request for a campaign's `action` route, which carries so many `clicks`. Sending it twice is harmless."""
+    """A request for a campaign's `action` route, which carries so many `clicks`.
+
+    Sending it twice is harmless until the Unix time `expires`. `first_conflict` is a monotonic time.
+    """
 
     campaign: str
-    action: str
+    action: Literal["choose", "clicks", "counts", "void"]
     body: dict[str, Any]
     clicks: int = 0
-    made: float = field(default_factory=time.monotonic)
+    expires: float = math.inf
+    first_conflict: float | None = None
+
+    def halves(self) -> list["PendingRequest"]:
+        """Two smaller requests that report the same, or none if this one cannot be split."""
+        lists = {name: self.body[name] for name in ("decisions", "rewards", "arms") if self.body.get(name)}
+        size, halves = max(map(len, lists.values()), default=0), []
+        for number, part in enumerate((slice(size // 2), slice(size // 2, size)) if size > 1 else ()):
+            body = self.body | {name: items[part] for name, items in lists.items()}
+            if "batch_id" in body:
+                body["batch_id"] += f".{number}"
+            halves.append(replace(self, body=body, clicks=len(body["decisions"]) if self.clicks else 0))
+        return halves
+
+
+def _counts_body(batch_id: str, arms: list[dict[str, Any]], context: dict[str, str], position: int) -> dict[str, Any]:
+    return {
+        "batch_id": batch_id,
+        "arms": arms,
+        "context": context or None,
+        "position": position if position > 1 else None,
+    }
 
 
 class Outbox:
-    """Any thread may add. One at a time may take `letters`, each of which stays until it is settled."""
+    """Reports gather until `enqueue` makes requests of them, and a request stays queued until it is settled.
+
+    Any thread may call any method. A request that two callers settle counts once.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._tally = ClickTally()
         self._clicks: dict[tuple[str, bool], list[tuple[str, float | None]]] = {}
-        self._impressions: dict[str, Counter[str]] = {}
-        self._others: list[PendingRequest] = []
-        self.letters: deque[PendingRequest] = deque()
+        self._impressions: dict[_Segment, dict[int, Counter[str]]] = {}  # by position, then by arm
+        self._impression_counts = 0
+        self._ready: list[PendingRequest] = []
+        self._queue: dict[PendingRequest, None] = {}  # an ordered set
+        self._closed = False
 
     @property
     def tally(self) -> ClickTally:
@@ -52,10 +88,14 @@ class Outbox:
             return replace(self._tally)
 
     def __bool__(self) -> bool:
-        return bool(self.letters or self._clicks or self._impressions or self._others)
+        with self._lock:
+            return bool(self._queue or self._clicks or self._impressions or self._ready)
+
+    def __contains__(self, request: PendingRequest) -> bool:
+        return request in self._queue
 
     def _admit_click(self) -> bool:
-        room = self._tally.pending < MAX_PENDING_CLICKS
+        room = self._tally.pending < MAX_PENDING_CLICKS and not self._closed
         self._tally.sent += 1
         self._tally.pending += room
         self._tally.dropped += not room
@@ -66,53 +106,80 @@ class Outbox:
             if self._admit_click():
                 self._clicks.setdefault((campaign, reward is not None), []).append((decision, reward))
 
-    def add_offline_click(self, campaign: str, decision: str, arm: str, reward: float | None) -> None:
+    def add_fallback_click(self, campaign: str, made: FallbackDecision, reward: float | None) -> None:
         """A batch of its own, named for the decision, so that it counts once whoever sends it."""
         sums = {} if reward is None else {"reward_sum": reward, "reward_squares": reward * reward}
-        body = {"batch_id": decision, "arms": [{"id": arm, "clicks": 1, **sums}]}
+        body = _counts_body(PREFIX + made.nonce, [{"id": made.arm, "clicks": 1, **sums}], made.context, made.position)
         with self._lock:
             if self._admit_click():
-                self._others.append(PendingRequest(campaign, "counts", body, clicks=1))
+                self._ready.append(PendingRequest(campaign, "counts", body, 1, made.time + MAX_AGE_SECONDS))
 
-    def add_impressions(self, campaign: str, arms: list[str]) -> None:
+    def has_room_for(self, campaign: str, context: dict[str, str]) -> bool:
+        """Whether impressions can still be kept apart by this context. There is always room for those with none."""
+        return self._impression_counts < MAX_IMPRESSION_COUNTS and (
+            len(self._impressions) < MAX_SEGMENTS or (campaign, frozenset(context.items())) in self._impressions
+        )
+
+    def add_impressions(self, campaign: str, context: dict[str, str], decisions: list[Decision]) -> None:
+        segment = campaign, frozenset(context.items())
         with self._lock:
-            self._impressions.setdefault(campaign, Counter()).update(arms)
+            for decision in decisions:
+                counts = self._impressions.setdefault(segment, {}).setdefault(decision.position, Counter())
+                self._impression_counts += decision.arm not in counts
+                counts[decision.arm] += 1
 
-    def add_doubtful(self, campaign: str, body: dict[str, Any]) -> None:
+    def add_unanswered(self, campaign: str, body: dict[str, Any]) -> None:
         """A choose whose reply was lost. Asking again and voiding the answer leaves nothing counted either way."""
         with self._lock:
-            if len(self._others) + len(self.letters) < _MAX_DOUBTFUL:
-                self._others.append(PendingRequest(campaign, "choose", body))
+            if len(self._ready) + len(self._queue) < _MAX_UNANSWERED:
+                self._ready.append(PendingRequest(campaign, "choose", body))
 
-    def seal(self) -> None:
-        """Turn what has gathered into letters. Impressions go before their clicks."""
+    def queued(self) -> list[PendingRequest]:
         with self._lock:
-            for campaign, counts in self._impressions.items():
-                arms = [{"id": arm, "impressions": count} for arm, count in counts.items()]
-                self.letters.append(
-                    PendingRequest(campaign, "counts", {"batch_id": secrets.token_hex(16), "arms": arms})
-                )
+            return list(self._queue)
+
+    def enqueue(self) -> list[PendingRequest]:
+        """Queue what has gathered, and return those requests. Impressions go before their clicks."""
+        requests = []
+        with self._lock:
+            for (campaign, context), by_position in self._impressions.items():
+                for position, counts in by_position.items():
+                    arms = [{"id": arm, "impressions": count} for arm, count in counts.items()]
+                    body = _counts_body(secrets.token_hex(16), arms, dict(sorted(context)), position)
+                    requests.append(PendingRequest(campaign, "counts", body))
             for (campaign, rewarded), clicks in self._clicks.items():
                 for start in range(0, len(clicks), _CLICKS_A_REQUEST):
                     decisions, rewards = zip(*clicks[start : start + _CLICKS_A_REQUEST], strict=True)
                     body = {"decisions": decisions, "rewards": rewards if rewarded else None}
-                    self.letters.append(PendingRequest(campaign, "clicks", body, len(decisions)))
-            self.letters += self._others
-            self._impressions, self._clicks, self._others = {}, {}, []
+                    requests.append(PendingRequest(campaign, "clicks", body, len(decisions)))
+            requests += self._ready
+            self._queue.update(dict.fromkeys(requests))
+            self._impressions, self._impression_counts, self._clicks, self._ready = {}, 0, {}, []
+        return requests
 
-    def settle(self, clicks: int, accepted: int = 0, duplicate: int = 0) -> None:
-        """Of these pending clicks, the rest were rejected."""
+    def exchange(self, request: PendingRequest, successors: list[PendingRequest]) -> None:
+        """Queue `successors`, which carry the same clicks, in place of `request`."""
         with self._lock:
-            self._tally.pending -= clicks
-            self._tally.accepted += accepted
-            self._tally.duplicate += duplicate
-            self._tally.rejected += clicks - accepted - duplicate
+            if request in self._queue:
+                del self._queue[request]
+                self._queue.update(dict.fromkeys(successors))
 
-    def drop_all(self) -> int:
-        """Give up on what is left, and return the number of letters lost."""
-        self.seal()
+    def settle(self, request: PendingRequest, accepted: int = 0, duplicate: int = 0, dropped: int = 0) -> None:
+        """Take a request off the queue. The rest of its clicks were rejected."""
         with self._lock:
+            if request in self._queue:
+                del self._queue[request]
+                self._tally.pending -= request.clicks
+                self._tally.accepted += accepted
+                self._tally.duplicate += duplicate
+                self._tally.dropped += dropped
+                self._tally.rejected += request.clicks - accepted - duplicate - dropped
+
+    def close(self) -> int:
+        """Drop what is left and any later click, and return the number of requests lost."""
+        self._closed = True
+        self.enqueue()
+        with self._lock:
+            lost, self._queue = len(self._queue), {}
             self._tally.dropped, self._tally.pending = self._tally.dropped + self._tally.pending, 0
-            lost = len(self.letters)
-            self.letters.clear()
-            return lost
+        return lost

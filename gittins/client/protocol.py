@@ -19,13 +19,15 @@ from pydantic import TypeAdapter, ValidationError
 from gittins import errors
 from gittins.client.fallback import Fallback
 from gittins.client.outbox import Outbox
-from gittins.errors import GittinsError, InputError, UnavailableError
+from gittins.errors import AuthError, ForbiddenError, GittinsError, InputError, LimitError, UnavailableError
 
 Result = TypeVar("Result")
 Plan = Generator[httpx.Request | float, httpx.Response | httpx.RequestError | None, Result]
 
 _ERRORS = {kind.code: kind for kind in vars(errors).values() if hasattr(kind, "code")}
 _RETRIED = frozenset({408, 429, 502, 503, 504})
+# A proxy's own 404 stays untyped: it does not say that a campaign is gone, so buffered clicks must wait for it to pass.
+_PROXY_ERRORS = {401: AuthError, 403: ForbiddenError, 413: LimitError}
 
 
 class UnsentError(UnavailableError):
@@ -40,8 +42,12 @@ class Session:
     headers: dict[str, str] = field(repr=False)
     timeout: float
     retries: int
-    standby: Fallback
+    fallback: Fallback
     outbox: Outbox
+
+    def deadline(self, timeout: float | None) -> float:
+        """The monotonic time by which a call with this timeout, or with the client's own, must end."""
+        return time.monotonic() + (self.timeout if timeout is None else timeout)
 
 
 @cache
@@ -78,7 +84,7 @@ def call(
     timeout: float | None,
     body: dict[str, Any] | None = None,
 ) -> Plan[Result]:
-    deadline = time.monotonic() + (session.timeout if timeout is None else timeout)
+    deadline = session.deadline(timeout)
     url = session.url.copy_with(raw_path=session.url.raw_path.rstrip(b"/") + path.encode())
     content = None if body is None else _encoded(body)
     sent, cause = False, "the deadline passed"
@@ -92,7 +98,7 @@ def call(
             if reply.status_code not in _RETRIED:
                 return _result(reply, kind)
             cause, asked = _error(reply).message, reply.headers.get("retry-after", "")
-            pause += int(asked) if asked.isdecimal() else 0
+            pause += float(asked) if asked.isdecimal() else 0
         else:
             cause = f"{type(reply).__name__} {reply}".strip()
         sent = sent or not isinstance(reply, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout)
@@ -113,8 +119,9 @@ def _result(reply: httpx.Response, kind: type[Result]) -> Result:
 
 
 def _error(reply: httpx.Response) -> GittinsError:
+    by_status = _PROXY_ERRORS.get(reply.status_code, GittinsError)
     try:
         problem = orjson.loads(reply.content)["error"]
-        return _ERRORS.get(problem["code"], GittinsError)(problem["message"], problem["field"])  # type: ignore[no-any-return]
+        return _ERRORS.get(problem["code"], by_status)(problem["message"], problem["field"])  # type: ignore[no-any-return]
     except (ValueError, KeyError, TypeError):
-        return GittinsError(f"HTTP {reply.status_code} {reply.reason_phrase}")
+        return by_status(f"HTTP {reply.status_code} {reply.reason_phrase}")

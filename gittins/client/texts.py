@@ -1,0 +1,26 @@
+"""Making a visitor's text safe to send, so that no value of theirs can fail a request."""
+
+import reprlib
+from collections.abc import Mapping
+
+from gittins.errors import InputError
+
+MAX_CONTEXT_TEXT = 1_000  # characters of a context's name or value
+
+
+def sendable(text: str, length: int) -> str:
+    """The first `length` characters, with a question mark for each lone surrogate, which JSON cannot hold."""
+    return text[:length].encode(errors="replace").decode()
+
+
+def sendable_context(context: Mapping[str, object] | None) -> dict[str, str]:
+    """A field whose value is None, as for a header that the visitor did not send, is left out."""
+    if context is None:
+        return {}
+    if not isinstance(context, Mapping) or not all(isinstance(name, str) for name in context):
+        raise InputError(f"must map names to texts, not {reprlib.repr(context)}", "context")
+    return {
+        sendable(name, MAX_CONTEXT_TEXT): sendable(value if isinstance(value, str) else str(value), MAX_CONTEXT_TEXT)
+        for name, value in context.items()
+        if value is not None
+    }
