@@ -20,11 +20,14 @@ import math
 import numpy as np
 from numba import uint64
 
-from gittins._base.arrays import Floats, Integers
+from gittins._base.arrays import Integers, Records, record_type
 from gittins._base.jit import LANES, inlined, kernel
 from gittins.solvers.schedule import annuity
 
 ROUNDING = 2.0**-50  # per row of a sweep, as a share of the bonus
+
+# A root's surplus before the max: a lower bound, that bound's time T, and an upper bound less `spill`.
+SURPLUS = record_type(least=np.float64, time=np.float64, most=np.float64)
 
 
 @inlined
@@ -76,12 +79,11 @@ def sweep(
     bonus: float,
     pulls: Integers,
     successes: Integers,
-    out: Floats,
+    out: Records,
 ) -> None:
     """Sweep at the pay α/(α+β) + `bonus`, from `depth` back to the roots, which are sorted by `pulls`.
 
-    Column i of `out` gets root i's surplus before the max: lower bound, T and upper bound less `spill`.
-    A root whose mean is above the pay gets an infinite upper bound.
+    `out` gets a SURPLUS for each root. A root whose mean is above the pay gets an infinite upper bound.
     """
     n = alpha + beta
     mean, miss = alpha / n, beta / n
@@ -119,14 +121,14 @@ def sweep(
             w[uint64(s)] = most[uint64(s)] = max(gain, 0.0) * rest
             time[uint64(s)] = rest if gain > 0.0 else 0.0
         while root >= 0 and pulls[root] == t:
-            s = successes[root]
+            s, surplus = successes[root], out[root]
             gain, m = gain0 + (s - centre) * share, (alpha + s) * share
             if gain > 0.0:
-                out[0, root], out[1, root], out[2, root] = gain, 1.0, math.inf
+                surplus.least, surplus.time, surplus.most = gain, 1.0, math.inf
             else:
-                out[0, root] = gain + gamma * (w[s] + m * (w[s + 1] - w[s]))
-                out[1, root] = 1.0 + gamma * (time[s] + m * (time[s + 1] - time[s]))
-                out[2, root] = gain + gamma * (most[s] + m * (most[s + 1] - most[s]))
+                surplus.least = gain + gamma * (w[s] + m * (w[s + 1] - w[s]))
+                surplus.time = 1.0 + gamma * (time[s] + m * (time[s + 1] - time[s]))
+                surplus.most = gain + gamma * (most[s] + m * (most[s + 1] - most[s]))
             root -= 1
 
         start, one = uint64(bottom), uint64(1)  # unsigned, or the check for negative indices stops SIMD

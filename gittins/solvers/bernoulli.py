@@ -86,11 +86,11 @@ def _cells(alpha: float, beta: float, gamma: float, horizon: float, bonus: float
 
 def _certified(alpha: float, beta: float, gamma: float, horizon: float, guess: float, tolerance: Tolerance) -> Solution:
     n = alpha + beta
-    out = np.empty((3, 1))
+    out = np.empty(1, banded.SURPLUS)
 
     def sweep(bonus: float) -> tuple[float, float, float]:
         banded.sweep(alpha, beta, gamma, horizon, depth, c, bonus, _ROOT, _ROOT, out)
-        surplus, time, most = out.ravel().tolist()
+        surplus, time, most = out.item()
         return surplus, time, most + spill * (bonus + deviation)
 
     def allowed(bonus: float) -> float:

@@ -7,6 +7,7 @@ pay + f/T never lies above the root, and the chord across a change of sign never
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 # pay -> (a lower bound on the surplus, its time T, an upper bound on the surplus)
@@ -23,27 +24,47 @@ class Bracket(NamedTuple):
     bonus: float
 
 
+@dataclass(slots=True)
+class Search:
+    """What the sweeps so far say of a root: its bounds, and the two ends of the chord.
+
+    An end is the nearest pay tried on that side of the root, with the upper bound on its surplus.
+    """
+
+    lower: float
+    upper: float
+    pay_below: float = math.nan
+    most_below: float = math.nan
+    pay_above: float = math.nan
+    most_above: float = math.nan
+
+
+def narrow(search: Search, pay: float, surplus: float, time: float, most: float) -> None:
+    """Tighten the bounds by one sweep's tangent and chord. `lattice` compiles this, for records with those fields."""
+    search.lower = max(search.lower, pay + surplus / time)
+    if most > 0.0:
+        search.pay_below, search.most_below = pay, most
+        search.upper = min(search.upper, pay + most)  # T is at least 1
+    else:
+        search.pay_above, search.most_above = pay, most
+        search.upper = min(search.upper, pay)
+    fall = search.most_below / (search.most_below - search.most_above)
+    if fall > 0.0 and search.pay_below < search.pay_above:
+        search.upper = min(search.upper, search.pay_below + (search.pay_above - search.pay_below) * fall)
+
+
 def calibrate(sweep: Sweep, guess: float, ceiling: float, tolerance: Callable[[float], float]) -> Bracket:
     """Bracket a bonus that lies from 0 to `ceiling` to within `tolerance(bonus)`.
 
     The bracket comes back wider only when the sweep's two bounds are too far apart to close it.
     """
-    lower, upper, limit = 0.0, ceiling, ceiling  # `limit` bounds the root of the sweep's lower bound
-    below = above = (math.nan, math.nan)  # the nearest pays on either side, with their upper bounds
+    search, limit = Search(0.0, ceiling), ceiling  # `limit` bounds the root of the sweep's lower bound
     last_pay = last_step = math.nan
     pay, estimate, retreat = min(guess, ceiling), 0.0, 1e-3
     for _ in range(_MAX_SWEEPS):
         surplus, time, most = sweep(pay)
-        step = surplus / time
-        lower = max(lower, pay + step)
-        if most > 0:
-            below = pay, most
-            upper = min(upper, pay + most)  # T is at least 1
-        else:
-            above = pay, most
-            upper = min(upper, pay)
-        if below[0] < above[0]:
-            upper = min(upper, below[0] + (above[0] - below[0]) * below[1] / (below[1] - above[1]))
+        narrow(search, pay, surplus, time, most)
+        lower, upper, step = search.lower, search.upper, surplus / time
         limit = min(limit, upper, pay if surplus <= 0 else math.inf)
         allowed = min(tolerance(lower), 1e-3 * (ceiling - lower))  # so that 1 − index has digits too
         stalled = surplus <= 0 < most and 0.5 * allowed <= pay - lower <= allowed

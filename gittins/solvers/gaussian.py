@@ -29,11 +29,11 @@ def solve(kappa: float, a: float, gamma: float, horizon: float, tolerance: Toler
 
     def sweep_at(epsilon: float) -> Sweep:
         spline = student.sweep(kappa, a, gamma, horizon, depths(gamma, horizon, epsilon), epsilon)
-        nodes = spline[:, 0].copy()
+        nodes = spline["z"].copy()
 
         def surplus(bonus: float) -> tuple[float, float, float]:
             z = -bonus / scale
-            node, value, slope, square, cubic = spline[max(int(nodes.searchsorted(z)) - 1, 0)].tolist()
+            node, value, slope, square, cubic = spline.item(max(int(nodes.searchsorted(z)) - 1, 0))
             x = z - node
             if x < 0.0:  # far above the index, where the arm is dropped at once
                 slope, square, cubic = 1.0, 0.0, 0.0

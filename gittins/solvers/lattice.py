@@ -6,15 +6,28 @@ tangent (a lower bound) and one end of a chord (an upper bound), as `calibrate` 
 """
 
 import math
+from dataclasses import fields
+from typing import NamedTuple
 
 import numpy as np
 
-from gittins._base.arrays import Floats, Integers
-from gittins._base.jit import kernel
+from gittins._base.arrays import Floats, Integers, record_type
+from gittins._base.jit import inlined, kernel
 from gittins.solvers import banded, bernoulli
+from gittins.solvers.calibrate import Search, narrow
 from gittins.solvers.query import Tolerance
 
-_LOWER, _UPPER, _PAY_BELOW, _MOST_BELOW, _PAY_ABOVE, _MOST_ABOVE = range(6)
+_SEARCH = record_type(**{field.name: np.float64 for field in fields(Search)})
+_narrow = inlined(narrow)
+
+
+class Entries(NamedTuple):
+    """Arrays of one length, with an item for each state."""
+
+    pulls: Integers
+    successes: Integers
+    bonus: Floats
+    error: Floats
 
 
 def solve(
@@ -25,8 +38,8 @@ def solve(
     tolerance: Tolerance,
     part: int = 0,
     parts: int = 1,
-) -> Floats:
-    """Rows (pulls, successes, bonus, error) for the states that `rows` pulls from the prior reach.
+) -> Entries:
+    """The entries for the states that `rows` pulls from the prior reach.
 
     A state's horizon is `end` less its pulls. The states are shared among `parts` calls by their index.
     """
@@ -49,19 +62,18 @@ def solve(
     keep = np.ones(len(pulls), bool)
     for edge, above in ((part, True), (part + 1, False)):
         if 0 < edge < parts:
-            out = np.empty((3, len(pulls)))
+            out = np.empty(len(pulls), banded.SURPLUS)
             banded.sweep(*problem, edges[edge], pulls, successes, out)
-            keep &= (out[0] > 0) == above
+            keep &= (out["least"] > 0) == above
     pulls, successes, offsets = pulls[keep], successes[keep], offsets[keep]
 
-    found = np.empty((4, len(pulls)))
-    found[0], found[1] = pulls, successes
-    _bisect(*problem, pulls, successes, offsets, edges[part], edges[part + 1], *tolerance, found[2], found[3])
-    for i in np.flatnonzero(np.isnan(found[2])):
+    bonus, error = np.empty((2, len(pulls)))
+    _bisect(*problem, pulls, successes, offsets, edges[part], edges[part + 1], *tolerance, bonus, error)
+    for i in np.flatnonzero(np.isnan(bonus)):
         t, s = int(pulls[i]), int(successes[i])
         one = bernoulli.solve(alpha + s, beta + (t - s), gamma, end - t, tolerance, certify=True)
-        found[2:, i] = one.bonus, one.error
-    return found
+        bonus[i], error[i] = one.bonus, one.error
+    return Entries(pulls, successes, bonus, error)
 
 
 @kernel
@@ -85,8 +97,11 @@ def _bisect(
     """Fill `bonus` and `error`. A state whose bracket will not close is left NaN."""
     n = alpha + beta
     bonus[:] = np.nan
-    states = np.full((len(pulls), 6), np.nan)
-    states[:, _LOWER], states[:, _UPPER] = offsets, beta / n
+    searches = np.empty(len(pulls), _SEARCH)
+    for place in range(len(pulls)):
+        search = searches[place]
+        search.lower, search.upper = offsets[place], beta / n
+        search.pay_below = search.most_below = search.pay_above = search.most_above = math.nan
     spill, below_depth = banded.spill(gamma, end, depth, c), depth - pulls[-1] if len(pulls) else 0
     rounding = banded.ROUNDING * (8.0 + min(depth, 1.0 / (1.0 - gamma)))
     stack = [(np.arange(len(pulls)), low, high)]
@@ -96,30 +111,21 @@ def _bisect(
             continue
         pay = 0.0
         for i in members:
-            pay += 0.5 * (max(states[i, _LOWER], low) + min(states[i, _UPPER], high))
+            pay += 0.5 * (max(searches[i].lower, low) + min(searches[i].upper, high))
         pay /= len(members)
         if not low < pay < high:
             continue
-        out = np.empty((3, len(members)))
+        out = np.empty(len(members), banded.SURPLUS)
         deep = depth if end == depth + 1.0 else pulls[members[-1]] + below_depth
         banded.sweep(alpha, beta, gamma, end, deep, c, pay, pulls[members], successes[members], out)
 
         left, right = np.empty_like(members), np.empty_like(members)
         lefts = rights = 0
         for j, i in enumerate(members):
-            state, surplus = states[i], out[0, j]
-            most = out[2, j] + spill * (abs(pay - offsets[i]) + 0.5 / math.sqrt(n + pulls[i] + 1.0))
-            lower, upper = max(state[_LOWER], pay + surplus / out[1, j]), state[_UPPER]
-            if most > 0.0:
-                state[_PAY_BELOW], state[_MOST_BELOW] = pay, most
-                upper = min(upper, pay + most)
-            else:
-                state[_PAY_ABOVE], state[_MOST_ABOVE] = pay, most
-                upper = min(upper, pay)
-            fall = state[_MOST_BELOW] / (state[_MOST_BELOW] - state[_MOST_ABOVE])
-            if fall > 0.0:
-                upper = min(upper, state[_PAY_BELOW] + (state[_PAY_ABOVE] - state[_PAY_BELOW]) * fall)
-            state[_LOWER], state[_UPPER] = lower, upper
+            search, surplus = searches[i], out[j].least
+            most = out[j].most + spill * (abs(pay - offsets[i]) + 0.5 / math.sqrt(n + pulls[i] + 1.0))
+            _narrow(search, pay, surplus, out[j].time, most)
+            lower, upper = search.lower, search.upper
 
             least = lower - offsets[i]
             allowed = absolute if relative == math.inf else min(absolute, relative * least)

@@ -16,24 +16,26 @@ import math
 
 import numpy as np
 
-from gittins._base.arrays import Floats
+from gittins._base.arrays import Floats, Records, record_type
 from gittins._base.jit import inlined, kernel
 from gittins.solvers.schedule import annuity
 
+# A point of a quadrature rule: its weight, and the two terms in which z' is linear.
+_POINT = record_type(weight=np.float64, odd=np.float64, even=np.float64)
+# A spline's node. From its z to the next node's, the spline at z + x is value + slope·x + square·x² + cubic·x³.
+_NODE = record_type(z=np.float64, value=np.float64, slope=np.float64, square=np.float64, cubic=np.float64)
+
 
 @kernel
-def _rule(nu: float, k: float, step: float, tail: float) -> Floats:
-    """Columns (weight, odd term, even term) of a trapezoid rule for E[·/R]: z' is linear in the terms.
-
-    The rule ends where the density has fallen by exp(−tail).
-    """
+def _rule(nu: float, k: float, step: float, tail: float) -> Records:
+    """The points of a trapezoid rule for E[·/R], which ends where the density has fallen by exp(−tail)."""
     if k == 1.0:
         step /= math.sqrt(nu)
         reach = min(math.sqrt(2.0 * tail / (nu - 1.0)) + tail / (nu - 1.0), tail)
     else:
         reach = math.sqrt(2.0 * tail)
     half = int(reach / step) + 1
-    rule = np.empty((2 * half + 1, 3))
+    rule = np.empty(2 * half + 1, _POINT)
     total = 0.0
     for i in range(half + 1):
         v = i * step
@@ -47,9 +49,11 @@ def _rule(nu: float, k: float, step: float, tail: float) -> Floats:
         else:
             weight, odd, even = math.exp(-0.5 * v * v), v, v * v - 1.0
             total += weight * (2.0 if i else 1.0) * _mean_ratio(nu, k)
-        rule[half + i, 0], rule[half + i, 1], rule[half + i, 2] = weight, odd, even
-        rule[half - i, 0], rule[half - i, 1], rule[half - i, 2] = weight, -odd, even
-    rule[:, 0] /= total
+        right, left = rule[half + i], rule[half - i]
+        right.weight, right.odd, right.even = weight, odd, even
+        left.weight, left.odd, left.even = weight, -odd, even
+    for i in range(len(rule)):
+        rule[i].weight /= total
     return rule
 
 
@@ -80,19 +84,19 @@ def _move(z: float, kappa: float, nu: float, k: float) -> tuple[float, float, fl
 
 
 @kernel
-def _expect(spline: Floats, rule: Floats, centre: float, odd: float, even: float, cell: int) -> float:
+def _expect(spline: Records, rule: Records, centre: float, odd: float, even: float, cell: int) -> float:
     """The rule's sum of max(0, spline). `cell` is where the search for the first point starts."""
     last = len(spline) - 1
     total = before = 0.0
     for i in range(len(rule)):
-        z = centre + odd * rule[i, 1] + even * rule[i, 2]
-        while cell < last and z >= spline[cell + 1, 0]:
+        z = centre + odd * rule[i].odd + even * rule[i].even
+        while cell < last and z >= spline[cell + 1].z:
             cell += 1
-        while cell > 0 and z < spline[cell, 0]:
+        while cell > 0 and z < spline[cell].z:
             cell -= 1
-        x = z - spline[cell, 0]
-        curve = x * (spline[cell, 3] + x * spline[cell, 4]) if x > 0.0 else 0.0
-        term = rule[i, 0] * (spline[cell, 1] + x * (spline[cell, 2] + curve))
+        x = z - spline[cell].z
+        curve = x * (spline[cell].square + x * spline[cell].cubic) if x > 0.0 else 0.0
+        term = rule[i].weight * (spline[cell].value + x * (spline[cell].slope + curve))
         total += max(term, 0.0)
         if i > 0 and (term > 0.0) != (before > 0.0):  # Euler–Maclaurin's term for a kink
             at = before / (before - term)
@@ -102,14 +106,14 @@ def _expect(spline: Floats, rule: Floats, centre: float, odd: float, even: float
 
 
 @kernel
-def _nodes(start: float, spacing: float, growth: float, deviation: float) -> Floats:
+def _nodes(start: float, spacing: float, growth: float, deviation: float) -> Records:
     """An empty spline, whose cells widen by `growth` a node away from `start` and away from zero."""
     end = 6.0 * deviation
     most = math.asinh((end - start) * growth / spacing) + math.asinh(-start / deviation) + 3.0
-    spline = np.empty((int(most / growth) + 8, 5))
+    spline = np.empty(int(most / growth) + 8, _NODE)
     z, count = start, 0
     while count < len(spline):
-        spline[count, 0] = z
+        spline[count].z = z
         count += 1
         if z > end and count > 3:
             break
@@ -120,10 +124,10 @@ def _nodes(start: float, spacing: float, growth: float, deviation: float) -> Flo
 
 
 @kernel
-def _fit(spline: Floats, far_slope: float) -> None:
-    """Complete rows (z, value, ...) with a cubic spline's coefficients. It goes on straight past the end."""
+def _fit(spline: Records, far_slope: float) -> None:
+    """Give nodes that have a z and a value a cubic spline's coefficients. It goes on straight past the end."""
     last = len(spline) - 1
-    z, value, slope, bend, scratch = spline[:, 0], spline[:, 1], spline[:, 2], spline[:, 3], spline[:, 4]
+    z, value, slope, bend, scratch = spline["z"], spline["value"], spline["slope"], spline["square"], spline["cubic"]
     for i in range(last):
         slope[i] = (value[i + 1] - value[i]) / (z[i + 1] - z[i])
     scratch[0], bend[0] = -1.0, 0.0  # the first cell is a parabola
@@ -140,11 +144,11 @@ def _fit(spline: Floats, far_slope: float) -> None:
 
 
 @kernel
-def sweep(kappa: float, a: float, gamma: float, horizon: float, depth: Floats, epsilon: float) -> Floats:
-    """The spline of the root's stay(z), in rows (z, value, slope, square term, cubic term)."""
+def sweep(kappa: float, a: float, gamma: float, horizon: float, depth: Floats, epsilon: float) -> Records:
+    """The nodes of the spline of the root's stay(z)."""
     rest = annuity(gamma, horizon - depth[-1])
-    spline = np.zeros((1, 5))  # of stay − payoff in the later row
-    spline[0, 2] = rest
+    spline = np.zeros(1, _NODE)  # of stay − payoff in the later row
+    spline[0].slope = rest
     boundary = payoff = 0.0
     fine, later_step = math.sqrt(epsilon), math.inf
     for row in range(len(depth) - 2, -1, -1):
@@ -159,7 +163,7 @@ def sweep(kappa: float, a: float, gamma: float, horizon: float, depth: Floats, e
         rule = _rule(nu, k, 1.6 * fine * sharper, tail)
         gentle = nu > 30.0 and sharper == 1.0
         smooth_rule = _rule(nu, k, 1.0, tail) if gentle else rule
-        floor = discount * payoff * rule[:, 0].sum()
+        floor = discount * payoff * rule["weight"].sum()
         later_step, later_boundary = step, boundary
 
         # Find the stopping boundary to within a node, and start the nodes a little below it.
@@ -182,14 +186,14 @@ def sweep(kappa: float, a: float, gamma: float, horizon: float, depth: Floats, e
         fresh = _nodes(boundary - 2.0 * spacing, spacing, 0.4 * fine, deviation)
         cell = 0
         for i in range(len(fresh)):
-            z = fresh[i, 0]
+            z = fresh[i].z
             centre, odd, even = _move(z, count, nu, k)
-            lowest = centre + odd * rule[0, 1] + even * rule[0, 2]
-            while cell < len(spline) - 1 and lowest >= spline[cell + 1, 0]:
+            lowest = centre + odd * rule[0].odd + even * rule[0].even
+            while cell < len(spline) - 1 and lowest >= spline[cell + 1].z:
                 cell += 1
             chosen = smooth_rule if lowest > later_boundary + spacing else rule
             later = _expect(spline, chosen, centre, odd, even, cell)
-            fresh[i, 1] = reward * z + floor + discount * later - payoff
+            fresh[i].value = reward * z + floor + discount * later - payoff
         _fit(fresh, rest)
         spline = fresh
     return spline
