@@ -1,3 +1,4 @@
+import re
 import resource
 import subprocess
 
@@ -14,16 +15,16 @@ def capped():
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("index 1 1 --horizon 1e12", "look-ahead"),
-        ("choose many.csv", "10,000"),
-        ("choose vast.csv", "500,000,000"),
-        ("choose few.csv --count 1e13", "count"),
-        ("markov wide.csv --gamma 0.9", "10,000"),
-        ("simulate few.csv --impressions 1e12", "impressions"),
-        ("simulate few.csv --runs 100000000", "runs"),
-        ("simulate few.csv --impressions 1000 --policies optimal", "joint beliefs"),
-        ("tables build --gamma 0.9 --size 1e9 -o t.h5", "50,000,000"),
-        ("tables build --pulls 1e6 -o t.h5", "pulls"),
+        ("index 1 1 --horizon 1e12", "horizon: the look-ahead .* must be at most 1,000,000,000$"),
+        ("choose many.csv", "there are more than 10,000 ads"),
+        ("choose vast.csv", "vast.csv is larger than 500,000,000 bytes"),
+        ("choose few.csv --count 1e13", "count: must be at most 1,000,000,000,000, not"),
+        ("markov wide.csv --gamma 0.9", "wide.csv has more than 10,000 states"),
+        ("simulate few.csv --impressions 1e12", "impressions: must be at most 1,000,000,000, not"),
+        ("simulate few.csv --runs 100000000", "runs: at most 1,000,000 runs in all"),
+        ("simulate few.csv --impressions 1000 --policies optimal", "horizon: .* more than 30,000,000 joint beliefs"),
+        ("tables build --gamma 0.9 --size 1e9 -o t.h5", "size: .* the limit is 50,000,000$"),
+        ("tables build --pulls 1e6 -o t.h5", "pulls: must be at most 1,000, not"),
     ],
 )
 def test_a_limit_refuses_within_a_cap_on_memory_and_time(command, message, tmp_path):
@@ -36,4 +37,5 @@ def test_a_limit_refuses_within_a_cap_on_memory_and_time(command, message, tmp_p
     done = subprocess.run(
         [*GITTINS, *command.split()], cwd=tmp_path, env=environment, preexec_fn=capped, capture_output=True
     )
-    assert (done.returncode, message in done.stderr.decode()) == (2, True), done.stderr
+    assert done.returncode == 2, done.stderr
+    assert re.match(f"gittins: {message}", done.stderr.decode()), done.stderr  # a usage error starts with "usage:"
