@@ -5,7 +5,6 @@ output appears only when it is whole, and the folder then goes.
 """
 
 import hashlib
-import math
 import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
@@ -20,8 +19,9 @@ from gittins._base.files import replacing
 from gittins._base.jit import CORES
 from gittins._base.kernel_cache import PACKAGE, source_hash
 from gittins.errors import ConflictError, GittinsError, InputError, UnavailableError
-from gittins.tables import format, plan, surfaces
+from gittins.tables import format, plan
 from gittins.tables.grid import Grid
+from gittins.tables.specs import SURFACES
 
 
 class Build:
@@ -37,7 +37,7 @@ class Build:
         self.tasks = [task for tasks in self._lattice_tasks + self._surface_tasks for task in tasks]
         self.seconds = sum(task.seconds for task in self.tasks)
         self.size = sum(g.entries * np.dtype(plan.storage_type(g)).itemsize for g in grid.lattices) + sum(
-            8 * math.prod(map(len, surfaces.AXES[name])) for name in grid.surfaces
+            8 * SURFACES[name].nodes for name in grid.surfaces
         )
 
     def _saved(self, task: plan.Task) -> Path:

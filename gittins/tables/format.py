@@ -20,10 +20,11 @@ from gittins._base.files import replacing
 from gittins.errors import TableError
 from gittins.results.tables import FileInfo, LatticeInfo, SurfaceInfo
 from gittins.solvers.query import PROMISE
+from gittins.tables.specs import SURFACES
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**30
-SURFACE_NAMES = ("bernoulli", "bernoulli-finite", "gaussian", "gaussian-finite", "bernoulli-finite-rare")
+SURFACE_NAMES = tuple(SURFACES)
 _BLOCK = 512
 _MAGIC = b"gittins-tables sha256:"
 

@@ -17,6 +17,7 @@ from gittins.solvers.query import Tolerance, look_ahead
 from gittins.tables import surfaces
 from gittins.tables.format import Lattice, Surface
 from gittins.tables.grid import LatticeGrid
+from gittins.tables.specs import SURFACES
 
 _BLOCK_STATES = 600_000  # bounds a task's memory
 _PART_STATES = 12_000
@@ -32,8 +33,9 @@ class Task:
 
 
 def solve_rows(grid: tuple[Any, ...], end: float, rows: list[int], part: int, parts: int) -> Floats:
+    """The fields of `lattice.Entries` as the rows of one array, which a build can save."""
     prior, gamma, tolerance = grid
-    return lattice.solve(prior, gamma, end, np.array(rows), tolerance, part, parts)
+    return np.array(lattice.solve(prior, gamma, end, np.array(rows), tolerance, part, parts))
 
 
 def storage_type(grid: LatticeGrid) -> type[np.floating[Any]]:
@@ -97,13 +99,13 @@ def assemble_lattice(grid: LatticeGrid, results: Iterator[tuple[Task, Floats]]) 
 
 def surface_tasks(name: str) -> list[Task]:
     """A task for each plane of nodes, then one for each plane of checks."""
-    first, second, ahead = (axis.tolist() for axis in surfaces.AXES[name])
-    seconds = len(second) * len(ahead) * (9e-3 if "gaussian" in name else 1e-3 if "rare" in name else 2.2e-3)
+    first, second, ahead = (axis.tolist() for axis in SURFACES[name].axes)
+    seconds = len(second) * len(ahead) * SURFACES[name].node_seconds
     return [Task(surfaces.solve_nodes, (name, x, second, ahead), seconds) for x in first] + [
         Task(surfaces.solve_checks, (name, i, first, second, ahead), seconds / 2) for i in range(len(first) - 1)
     ]
 
 
 def assemble_surface(name: str, results: Iterator[tuple[Task, Floats]]) -> Surface:
-    axes, planes = surfaces.AXES[name], [result for _, result in results]
-    return surfaces.assemble(name, axes, np.hstack(planes[: len(axes[0])]), np.hstack(planes[len(axes[0]) :]))
+    axes, planes = SURFACES[name].axes, [result for _, result in results]
+    return surfaces.assemble(name, np.hstack(planes[: len(axes[0])]), np.hstack(planes[len(axes[0]) :]))

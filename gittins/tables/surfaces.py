@@ -12,6 +12,7 @@ from gittins.solvers.posteriors import BERNOULLI, GAUSSIAN
 from gittins.solvers.query import ANY, Query, Tolerance
 from gittins.tables import packed
 from gittins.tables.format import Surface
+from gittins.tables.specs import SURFACES, SurfaceSpec
 
 _TOLERANCES = {BERNOULLI: Tolerance(math.inf, 3e-4), GAUSSIAN: Tolerance(math.inf, 6e-4)}
 # A cell's error is a multiple of the worst seen in it and its neighbours, plus room for what a node and a
@@ -21,30 +22,20 @@ _SAFETY, _MID_RANGE_SAFETY, _SHARED_ERROR = 2.0, 5.0, 2e-4
 _MID_RANGE_ODDS = 7.0
 
 
-def _axis(first_power: float, last_power: float, per_decade: int) -> Floats:
-    return np.logspace(first_power, last_power, round((last_power - first_power) * per_decade) + 1)
-
-
-AXES = {
-    "bernoulli": (_axis(-1, 9, 4), _axis(-1, 9, 4), _axis(-2, 8, 4)),
-    "bernoulli-finite": (_axis(-1, 9, 4), _axis(-1, 9, 4), _axis(0, 8, 4)),
-    "bernoulli-finite-rare": (_axis(-1, 9, 4), _axis(1, 4, 12), _axis(2.5, 5, 12)),
-    "gaussian": (_axis(-1, 9, 2), _axis(-1, 6, 3), _axis(-1, 8, 3)),
-    "gaussian-finite": (_axis(-1, 9, 2), _axis(-1, 6, 3), _axis(0, 8, 3)),
-}
-
-
-def query_at(name: str, first: float, second: float, ahead: float) -> Query:
+def query_at(spec: SurfaceSpec, first: float, second: float, ahead: float) -> Query:
     """The query that a point on a surface's axes stands for."""
-    gamma, horizon = (1.0, ahead + 1.0) if "finite" in name else (ahead / (ahead + 1.0), math.inf)
-    if name.startswith("gaussian"):
-        return Query(GAUSSIAN, first, second + 0.5, gamma, horizon, _TOLERANCES[GAUSSIAN])
-    beta = first * second if name.endswith("rare") else second
-    return Query(BERNOULLI, first, beta, gamma, horizon, _TOLERANCES[BERNOULLI])
+    gamma, horizon = (1.0, ahead + 1.0) if spec.finite else (ahead / (ahead + 1.0), math.inf)
+    second = second + 0.5 if spec.family == GAUSSIAN else first * second if spec.rare else second
+    return Query(spec.family, first, second, gamma, horizon, _TOLERANCES[spec.family])
+
+
+def read_query(tables: Floats, query: Query, tolerance: Tolerance) -> tuple[float, float, float]:
+    """The (bonus, error, source) that packed tables give for a query's state, at another tolerance."""
+    return packed.read_one(tables, query.family, query.first, query.second, query.gamma, query.horizon, *tolerance)
 
 
 def _solve_all(name: str, points: Iterable[tuple[float, float, float]]) -> Floats:
-    return np.array([(*point, solve(query_at(name, *point)).bonus) for point in points]).T
+    return np.array([(*point, solve(query_at(SURFACES[name], *point)).bonus) for point in points]).T
 
 
 def solve_nodes(name: str, first: float, second: list[float], ahead: list[float]) -> Floats:
@@ -60,18 +51,20 @@ def solve_checks(name: str, plane: int, first: list[float], second: list[float],
         np.take(axis, cell) * (axis[1] / axis[0]) ** rng.uniform(0.25, 0.75, len(cells))
         for axis, cell in zip((first, second, ahead), zip(*cells, strict=True), strict=True)
     )
-    if "finite" in name:
+    if SURFACES[name].finite:
         z = np.rint(z)
     return _solve_all(name, zip(x.tolist(), y.tolist(), z.tolist(), strict=True))
 
 
-def assemble(name: str, axes: tuple[Floats, Floats, Floats], nodes: Floats, checks: Floats) -> Surface:
+def assemble(name: str, nodes: Floats, checks: Floats) -> Surface:
     from scipy.ndimage import maximum_filter
 
+    spec = SURFACES[name]
+    axes = spec.axes
     first, second, _, height = nodes.reshape(4, *map(len, axes))
     safety = np.full(first.shape, _SAFETY)
-    if name.startswith("bernoulli"):
-        second = first * second if name.endswith("rare") else second
+    if spec.family == BERNOULLI:
+        second = first * second if spec.rare else second
         n = first + second
         safety[abs(np.log(first / second)) < math.log(_MID_RANGE_ODDS)] = _MID_RANGE_SAFETY
         height = np.log1p(height * n / first) - np.log1p(-height * n / second)
@@ -83,8 +76,7 @@ def assemble(name: str, axes: tuple[Floats, Floats, Floats], nodes: Floats, chec
 
     alone = packed.pack([], [surface])
     for *point, bonus in checks.T.tolist():
-        query = query_at(name, *point)
-        read, _, _ = packed.read_one(alone, *query[:5], *ANY)
+        read, _, _ = read_query(alone, query_at(spec, *point), ANY)
         i, j, k = (min(np.searchsorted(a, x, "right"), len(a) - 1) - 1 for a, x in zip(axes, point, strict=True))
         seen[i, j, k] = max(seen[i, j, k], abs(read / bonus - 1.0))
     error = safety[:-1, :-1, :-1] * maximum_filter(seen, size=3, mode="nearest") + _SHARED_ERROR

@@ -15,9 +15,10 @@ import gittins
 import naive
 from gittins.indices import lookup
 from gittins.solvers import posteriors
-from gittins.tables import format, loading, surfaces
+from gittins.tables import format, loading, packed
 from gittins.tables.build import Build
 from gittins.tables.grid import Grid, LatticeOptions, read_grid
+from gittins.tables.specs import SURFACES
 from processes import GITTINS, free_port, wait_for
 
 ROOT = Path(__file__).parents[2]
@@ -127,9 +128,28 @@ def test_a_failed_write_leaves_the_old_file(table, tmp_path):
     assert [(file, file.read_bytes()) for file in tmp_path.iterdir()] == [(path, table.read_bytes())]
 
 
+def test_the_shipped_surfaces_have_the_axes_that_a_build_would_give_them():
+    shipped = {surface.name: surface for surface in format.read(loading.SHIPPED).surfaces}
+    assert shipped.keys() == SURFACES.keys()
+    for name, spec in SURFACES.items():
+        for stored, planned in zip(shipped[name].axes, spec.axes, strict=True):
+            np.testing.assert_allclose(stored, planned, rtol=1e-14)
+
+
+@pytest.mark.parametrize("family", [posteriors.BERNOULLI, posteriors.GAUSSIAN])
+def test_only_an_infinite_tolerance_reads_past_a_surfaces_edge(family):
+    tables, state = loading.default_tables().packed, (0.01, 500.0)
+    selection = packed.select(tables, family, 0.9997, math.inf)
+    assert selection.surface == packed.endless(family, selection.log_ahead).surface
+    bonus, error, source = packed.read(tables, family, selection, *state, math.inf, math.inf)
+    assert (bonus > 0, error, source) == (True, math.inf, packed.INTERPOLATED)
+    bonus, error, source = packed.read(tables, family, selection, *state, 1.0, math.inf)
+    assert (math.isnan(bonus), error, source) == (True, math.inf, packed.MISSING)
+
+
 def test_a_surface_is_built_with_errors_that_hold(tmp_path, monkeypatch):
     axes = np.geomspace(10, 100, 5), np.geomspace(1e3, 1e4, 5), np.geomspace(1e4, 1e5, 5)
-    monkeypatch.setitem(surfaces.AXES, "bernoulli", axes)
+    monkeypatch.setitem(SURFACES, "bernoulli", SURFACES["bernoulli"]._replace(axes=axes))
     Build(Grid(surfaces=["bernoulli"]), tmp_path / "surface.h5").run()
     tables = loading.Tables([tmp_path / "surface.h5"])
     found = lookup.look_up(tables, posteriors.BETA, {"alpha": 33, "beta": 2_222}, 0.99998, None, None).indices().first()
