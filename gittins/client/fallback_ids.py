@@ -16,8 +16,8 @@ from pydantic import TypeAdapter
 
 PREFIX = "offline."
 MAX_AGE_SECONDS = 7 * 86_400  # the service remembers a batch_id for this long, and so counts a click once
-MAX_CONTEXT_BYTES = 400  # as JSON
-MAX_LENGTH = 9_000  # what the longest arm id can need, at six bytes of JSON for each character
+MAX_CONTEXT_BYTES = 1_000  # as JSON
+MAX_LENGTH = 9_500  # what the longest arm id can need, at six bytes of JSON for each character
 _MAX_CLOCK_LEAD_SECONDS = 600  # the service keeps a batch_id this much longer than it promises
 _SIGNATURE_BYTES = 12
 _KEYLESS_SECRET = secrets.token_bytes(32)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from gittins.errors import InputError
 
-MAX_CONTEXT_TEXT = 1_000  # characters of a context's name or value
+MAX_CONTEXT_TEXT = 100  # characters of a context's name or value; the service reads no more
 
 
 def sendable(text: str, length: int) -> str:
@@ -20,7 +20,12 @@ def sendable_context(context: Mapping[str, object] | None) -> dict[str, str]:
     if not isinstance(context, Mapping) or not all(isinstance(name, str) for name in context):
         raise InputError(f"must map names to texts, not {reprlib.repr(context)}", "context")
     return {
-        sendable(name, MAX_CONTEXT_TEXT): sendable(value if isinstance(value, str) else str(value), MAX_CONTEXT_TEXT)
+        sendable(name, MAX_CONTEXT_TEXT): sendable(_text(value), MAX_CONTEXT_TEXT)
         for name, value in context.items()
         if value is not None
     }
+
+
+def _text(value: object) -> str:
+    """As the service reads a value that is not text, so that True is "true" from any language."""
+    return value if isinstance(value, str) else reprlib.repr(value).lower()

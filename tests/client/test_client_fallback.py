@@ -144,13 +144,13 @@ def test_a_lost_reply_is_asked_for_again_with_its_context_and_voided(service):
     ids=lambda odd: ascii(odd)[:12],
 )
 def test_a_visitors_odd_value_never_fails_a_decision(service, cut_off, odd):
-    context = {"device": "phone", "agent": odd}
+    context = {"device": "phone", "agent": odd} | {f"header {number}": odd for number in range(6)}
     with Client(service.url) as online:
         assert not online.decide("c", context=context, timeout=30).fallback
-    assert len(service.bodies("choose")[0]["context"].get("agent", "")) <= 1_000
+    assert len(service.bodies("choose")[0]["context"].get("agent", "")) <= 100
     client = cut_off()
     (decision,) = client.decide("c", context=context).decisions
-    assert len(decision.id) < 700
+    assert len(decision.id) < 1_500
     client.click("c", decision.id)
     service.come_back()
     assert client.flush().accepted == 1

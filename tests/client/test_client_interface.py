@@ -59,6 +59,8 @@ def test_context_and_position_are_sent_only_when_given(service, call):
         {"batch_id": "1", "arms": arms},
         {"batch_id": "2", "arms": arms, "context": phone, "position": 3},
     ]
+    call(lambda client: client.decide("c", context={"new": True, "age": 7, "land": None}, timeout=30), service.url)
+    assert service.bodies("choose")[-1]["context"] == {"new": "true", "age": "7"}
     for wrong in ("phone", {1: "phone"}):
         with pytest.raises(gittins.InputError, match=r"^context"):
             call(lambda client, wrong=wrong: client.decide("c", context=wrong), service.url)
