@@ -9,6 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import asynccontextmanager
+from http.client import parse_headers
 from itertools import count
 from pathlib import Path
 
@@ -33,6 +35,24 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return result
+
+
+@asynccontextmanager
+async def in_process(app):
+    """Starts an ASGI app in this event loop, and gives a client of it."""
+    transport = httpx.ASGITransport(app, raise_app_exceptions=False)
+    async with (
+        app.router.lifespan_context(app),
+        httpx.AsyncClient(transport=transport, base_url="http://localhost") as http,
+    ):
+        yield http
+
+
+def read_reply(stream):
+    """The status and body of the next reply on a socket's `makefile("rb")`, or None once the server has closed it."""
+    if not (line := stream.readline()):
+        return None
+    return int(line.split()[1]), stream.read(int(parse_headers(stream).get("content-length", 0)))
 
 
 class Server:
@@ -69,6 +89,13 @@ class Server:
     def metric(self, prefix):
         lines = self.http.get("/metrics").text.splitlines()
         return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(prefix))
+
+    @property
+    def peak_megabytes(self):
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1_024
+
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", self.port), timeout=30)
 
     def kill(self):
         if self.process.poll() is None:

@@ -18,9 +18,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from gittins_service.settings import Settings
+    from gittins_service.settings import ServiceSettings
 
-    settings = Settings.from_environment(**{name: getattr(options, name) for name in _OPTIONS})
+    settings = ServiceSettings.from_environment(**{name: getattr(options, name) for name in _OPTIONS})
 
     from gittins_service.server import serve
 

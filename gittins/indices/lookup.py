@@ -1,15 +1,16 @@
-"""Lookup a query from a lattice, a surface or a solver, whichever first meets its tolerance."""
+"""Look up a query from a lattice, a surface or a solver, whichever first meets its tolerance."""
 
+from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from gittins._base.arrays import Floats, broadcast
 from gittins._base.jit import CORES
-from gittins.results.indices import Indices
+from gittins.results.indices import Index, Indices
 from gittins.solvers import dispatch
 from gittins.solvers.posteriors import Parameterisation, States
 from gittins.solvers.query import ANY, DEFAULT, Query, Tolerance, check_discount, check_tol
@@ -20,7 +21,31 @@ from gittins.tables.loading import Tables, default_tables
 _SOURCES = np.array([None, "table", "interpolated", "solved", "solved"])  # by the codes in `packed`
 _CERTIFIED = np.array([False, True, False, False, True])
 
-solve = lru_cache(maxsize=16_384)(dispatch.solve)
+
+class SolveCache:
+    """The solutions used last. Unlike `functools.lru_cache`, it can be asked without starting a solve.
+
+    Threads share it with no lock, which a fork could inherit held: each step on the dictionary is atomic.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._solutions: OrderedDict[Query, Solution] = OrderedDict()
+
+    def get(self, query: Query) -> Solution | None:
+        with suppress(KeyError):
+            self._solutions.move_to_end(query)
+        return self._solutions.get(query)
+
+    def solve(self, query: Query) -> Solution:
+        if (solution := self.get(query)) is None:
+            solution = self._solutions[query] = dispatch.solve(query)
+            if len(self._solutions) > self._size:
+                self._solutions.popitem(last=False)
+        return solution
+
+
+SOLVE_CACHE = SolveCache(30_000)
 
 
 class Lookup:
@@ -64,10 +89,10 @@ class Lookup:
         if self.missing:
             queries = self.queries()
             if len(queries) < 32:
-                self.fill(queries, map(solve, queries))
+                self.fill(queries, map(SOLVE_CACHE.solve, queries))
             else:
                 with ThreadPoolExecutor(CORES) as pool:
-                    self.fill(queries, pool.map(solve, queries))
+                    self.fill(queries, pool.map(SOLVE_CACHE.solve, queries))
         return self
 
     @property
@@ -78,6 +103,11 @@ class Lookup:
     def indices(self) -> Indices:
         mean, (bonus, error), codes = self.states.mean, self.bonus_and_error, self._out[2].astype(np.intp)
         return Indices(*(x.tolist() for x in (mean + bonus, mean, bonus, error, _CERTIFIED[codes], _SOURCES[codes])))
+
+    def first(self) -> Index:
+        """The first state's index, without the cost of arrays."""
+        mean, (bonus, error), code = self.states.mean.item(0), self.bonus_and_error[:, 0].tolist(), int(self._out[2, 0])
+        return Index(mean + bonus, mean, bonus, error, _CERTIFIED.item(code), _SOURCES.item(code))
 
 
 def look_up(
@@ -92,4 +122,6 @@ def look_up(
 def bonus(family: int, first: float, second: float, gamma: float, horizon: float, tolerance: Tolerance) -> float:
     """One standard bonus, without the cost of arrays."""
     found, _, source = packed.read_one(default_tables().packed, family, first, second, gamma, horizon, *tolerance)
-    return solve(Query(family, first, second, gamma, horizon, tolerance)).bonus if source == packed.MISSING else found
+    if source != packed.MISSING:
+        return found
+    return SOLVE_CACHE.solve(Query(family, first, second, gamma, horizon, tolerance)).bonus

@@ -2,10 +2,11 @@
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from fastapi import FastAPI
+from fastapi import FastAPI, params
+from starlette.applications import Starlette
 
 from gittins import __version__
 from gittins._base.jit import CORES
@@ -14,17 +15,27 @@ from gittins.campaigns.store.database import Database
 from gittins.campaigns.store.writer import Writer
 from gittins.errors import NotFoundError
 from gittins_service.auth import Guard
-from gittins_service.fast_path import Api
+from gittins_service.errors import EXCEPTION_HANDLERS
 from gittins_service.live_tables import LiveTables
-from gittins_service.routes import campaigns, choices, indices, operations, page
-from gittins_service.settings import Settings
+from gittins_service.middleware import ServiceMiddleware
+from gittins_service.routes import campaigns, choices, console, indices, operations
+from gittins_service.settings import ServiceSettings
 from gittins_service.solve_pool import SolvePool
 from gittins_service.warm import warm_up
 
 
-def create_app(settings: Settings | None = None, live_tables: LiveTables | None = None) -> FastAPI:
-    """The ASGI app, by default with the settings in the environment."""
-    settings = settings or Settings.from_environment()
+class _App(FastAPI):
+    # FastAPI's own adds only its telemetry, which would not see the fast path's routes, and costs even when it is off.
+    __call__ = Starlette.__call__
+
+
+def create_app(
+    settings: ServiceSettings | None = None,
+    live_tables: LiveTables | None = None,
+    dependencies: Sequence[params.Depends] = (),
+) -> FastAPI:
+    """The ASGI app, by default with the settings in the environment. FastAPI runs `dependencies` for every route."""
+    settings = settings or ServiceSettings.from_environment()
     live_tables = live_tables or LiveTables(settings.tables)
     pool = SolvePool(max(CORES // settings.workers - 1, 1))  # a core stays with the event loop
     writers: list[Writer] = []
@@ -47,10 +58,20 @@ def create_app(settings: Settings | None = None, live_tables: LiveTables | None 
             gc.set_threshold(50_000)  # requests leave no cycles, and collections of many campaigns are slow
             yield
 
-    api = Api(Guard(settings), title="gittins-index", version=__version__, lifespan=lifespan)
-    choices.add_routes(api, live_tables, pool)
-    indices.add_routes(api, live_tables, pool)
-    campaigns.add_routes(api, live_tables, writer)
-    operations.add_routes(api, live_tables, pool)
-    page.add_routes(api)
-    return api
+    guard = Guard(settings)
+    app = _App(
+        title="gittins-index",
+        version=__version__,
+        lifespan=lifespan,
+        dependencies=dependencies,
+        exception_handlers=EXCEPTION_HANDLERS,
+        openapi_url=None,  # `operations` serves the document; FastAPI's viewers for it load scripts from a CDN
+        redirect_slashes=False,
+    )
+    app.add_middleware(ServiceMiddleware, service=app, guard=guard)
+    app.include_router(choices.router(live_tables, pool))
+    app.include_router(indices.router(live_tables, pool))
+    app.include_router(campaigns.router(live_tables, writer))
+    app.include_router(operations.router(live_tables, pool, guard.keyless))
+    console.add_to(app)
+    return app

@@ -15,7 +15,7 @@ from gittins.arms import Arm
 from gittins.client import Client
 from gittins.errors import UnavailableError
 from gittins_service.server import serve
-from gittins_service.settings import Settings
+from gittins_service.settings import ServiceSettings
 
 _RATES = {"Dark chocolate": 0.030, "Milk chocolate": 0.022, "White chocolate": 0.015}
 _TICK_SECONDS, _VISITORS_A_TICK, _DELAY_SECONDS = 0.05, 40, 1.0
@@ -26,7 +26,7 @@ def demonstrate(port: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=_visit, args=(f"http://127.0.0.1:{port}",), daemon=True).start()
     with tempfile.TemporaryDirectory(prefix="gittins-demo-") as folder:
-        serve(Settings(port=port, state=str(Path(folder, "demo.db"))))
+        serve(ServiceSettings(port=port, state=str(Path(folder, "demo.db"))))
 
 
 def _visit(url: str) -> None:

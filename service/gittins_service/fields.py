@@ -4,13 +4,15 @@ Pydantic checks a body's structure. Its values pass as they are to the library's
 and the command line refuse the same things in the same words; the schemas here describe those checks.
 """
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
+from fastapi import Header
 from pydantic import ConfigDict, Field, WithJsonSchema
 
 from gittins._base.checks import MAX_COUNT
-from gittins.arms import MAX_ID_LENGTH
+from gittins.arms import MAX_ID_LENGTH, check_id
 from gittins.errors import InputError
 from gittins.solvers.query import MIN_TOL
 
@@ -37,6 +39,7 @@ Horizon = Annotated[
 ]
 Tol = Annotated[Any, described("number", "An absolute tolerance", optional=True, minimum=MIN_TOL, maximum=1e30)]
 Seed = Annotated[Any, described("integer", "Makes ties repeatable", optional=True, minimum=0, maximum=2**63 - 1)]
+IdempotencyKey = Annotated[str | None, Header(description="Stands for `request_id` or `batch_id`")]
 Prior = Annotated[
     Any,
     described(
@@ -48,6 +51,19 @@ Prior = Annotated[
         maxItems=2,
     ),
 ]
+
+
+def idempotency_id(header: str | None, given: Any, field: str) -> Any:
+    """The id that makes a retry count once: the body's `field`, or the Idempotency-Key header, bare or in quotes."""
+    if header is None:
+        return given
+    if quoted := re.fullmatch(r'"((?:[^"\\]|\\["\\])*)"', header):
+        header = re.sub(r"\\(.)", r"\1", quoted[1])
+    if not header.isascii():
+        raise InputError(f"must be ASCII; {field} takes any text", "Idempotency-Key")
+    if given not in (None, header):
+        raise InputError(f"differs from {field}; give one of them", "Idempotency-Key")
+    return check_id(header, "Idempotency-Key")
 
 
 def each(make: Callable[..., Item], items: list[Any], field: str) -> list[Item]:

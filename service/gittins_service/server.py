@@ -15,14 +15,14 @@ from gittins.errors import InputError, UnavailableError
 from gittins_service import logs
 from gittins_service.app import create_app
 from gittins_service.live_tables import LiveTables
-from gittins_service.settings import Settings
+from gittins_service.settings import ServiceSettings
 from gittins_service.uvicorn_protocol import OneWriteProtocol
 from gittins_service.warm import fill_cache
 
 _DRAIN_SECONDS = 30
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: ServiceSettings) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests under way."""
     logging.config.dictConfig(logs.CONFIG)
     settings, live_tables = _with_checked_store(settings), LiveTables(settings.tables)
@@ -50,7 +50,7 @@ def serve(settings: Settings) -> None:
         uvicorn.run("gittins_service.app:create_app", factory=True, timeout_worker_healthcheck=120, **options)
 
 
-def _with_checked_store(settings: Settings) -> Settings:
+def _with_checked_store(settings: ServiceSettings) -> ServiceSettings:
     if settings.state == "none":
         return settings
     database = Database(settings.state)

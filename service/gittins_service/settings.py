@@ -9,7 +9,7 @@ from gittins.errors import InputError
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServiceSettings:
     host: str = "127.0.0.1"
     port: int = 8000
     workers: int = 1
@@ -27,7 +27,7 @@ class Settings:
         checks.api_key(self.serving_key or "", "GITTINS_SERVING_KEY")
 
     @classmethod
-    def from_environment(cls, **given: str | None) -> "Settings":
+    def from_environment(cls, **given: str | None) -> "ServiceSettings":
         """What is `given` comes before the environment."""
 
         def text(name: str) -> str | None:

@@ -1,100 +1,148 @@
-"""Solves on demand: off the event loop, in a bounded pool, cached, with identical queries sharing one solve."""
+"""Solves on demand: off the event loop, in a bounded pool, with identical queries sharing one solve.
+
+A request gets a thread for one short job at a time, and then goes to the back of the queue, so a request with many
+slow queries cannot hold up one with a single quick query. A job that no caller waits for any more is not started.
+"""
 
 import asyncio
+import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from gittins.errors import GittinsError, LimitError, UnavailableError
-from gittins.indices.lookup import Lookup
-from gittins.solvers.dispatch import solve
+from gittins.indices.lookup import SOLVE_CACHE, Lookup
 from gittins.solvers.query import Query
 from gittins.solvers.solution import Solution
 from gittins_service import metrics
+from gittins_service.disconnects import RECEIVE, disconnect
 from gittins_service.misses import Misses
 
 MAX_SOLVES = 10_000  # for one request
 MAX_JOBS = 128
 DEADLINE_SECONDS = 20.0
-_CACHED = 30_000
+_JOB_SECONDS = 0.02  # a job starts no solve after this long
+_JOB_QUERIES = 256
 
 Result = TypeVar("Result")
 Outcomes = dict[Query, Solution | GittinsError]
 
 
+class _Job(Generic[Result]):
+    def __init__(self, executor: ThreadPoolExecutor, work: Callable[[], Result]) -> None:
+        self._queued = executor.submit(work)
+        self.future = asyncio.wrap_future(self._queued)
+        self._waiters = 0
+
+    async def result(self, given_up: "asyncio.Future[Any]") -> Result:
+        self._waiters += 1
+        try:
+            await asyncio.wait((self.future, given_up), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self._waiters -= 1
+            if not self._waiters:
+                self._queued.cancel()  # which does nothing once the job has started
+        if not self.future.done():
+            raise UnavailableError("the solver ran out of time; what it solved is cached, so try again")
+        return self.future.result()
+
+    @property
+    def can_be_joined(self) -> bool:
+        return not (self._queued.cancelled() or self.future.done())
+
+
 class SolvePool:
-    """All but the jobs themselves runs on the event loop, so nothing here needs a lock."""
+    """All but the jobs themselves runs on the event loop."""
 
     def __init__(self, threads: int) -> None:
         self._executor = ThreadPoolExecutor(threads, "solve")
-        self._jobs = 0
-        self._cache: OrderedDict[Query, Solution] = OrderedDict()
-        self._running: dict[Query, asyncio.Future[Outcomes]] = {}
+        self._jobs: dict[object, _Job[Any]] = {}  # a job of queries is found by its first
+        self._locks = [threading.Lock() for _ in range(1_024)]  # by a query's hash, so that no two threads solve it
         self.misses = Misses()
 
-    def submit(self, job: Callable[[], Result]) -> "asyncio.Future[Result]":
-        if self._jobs >= MAX_JOBS:
-            raise UnavailableError("the solver is busy; try again shortly")
-        self._jobs += 1
-        future = asyncio.get_running_loop().run_in_executor(self._executor, job)
-        future.add_done_callback(self._release)
-        return future
+    async def run(self, work: Callable[[], Result]) -> Result:
+        """Run other slow work in the pool, as one job."""
+        self._check_room()
+        with _giving_up() as given_up:
+            return await self._start(work, work).result(given_up)
 
-    def _release(self, _: object) -> None:
-        self._jobs -= 1
-
-    async def complete(self, answers: Lookup) -> None:
+    async def complete(self, lookup: Lookup) -> None:
         """Fill in what the tables lacked."""
-        metrics.FROM_TABLES.inc(len(answers.states.first) - answers.missing)
-        if not answers.missing:
+        metrics.FROM_TABLES.inc(len(lookup.states.first) - lookup.missing)
+        if not lookup.missing:
             return
-        queries = answers.queries(most=MAX_SOLVES + 1)
+        queries = lookup.queries(most=MAX_SOLVES + 1)
         if len(queries) > MAX_SOLVES:
             raise LimitError(f"one request may hold at most {MAX_SOLVES:,} states that no table holds", "body")
-        metrics.FROM_SOLVER.inc(answers.missing)
+        metrics.FROM_SOLVER.inc(lookup.missing)
         self.misses.note(queries)
+        solutions = {query: cached for query in queries if (cached := SOLVE_CACHE.get(query))}
+        if unsolved := [query for query in queries if query not in solutions]:
+            solutions |= await self._solve(unsolved)
+        lookup.fill(queries, map(solutions.__getitem__, queries))
 
-        found: Outcomes = {query: self._cache[query] for query in queries if query in self._cache}
-        for query in found:
-            self._cache.move_to_end(query)
-        if fresh := [query for query in queries if query not in found and query not in self._running]:
-            job = self.submit(partial(_solve_all, fresh, time.monotonic() + DEADLINE_SECONDS))
-            job.add_done_callback(partial(self._remember, fresh))
-            self._running.update(dict.fromkeys(fresh, job))
-        for job in {self._running[query] for query in queries if query not in found}:
-            found |= await asyncio.shield(job)
-        answers.fill(queries, (_solution(found.get(query)) for query in queries))
+    async def _solve(self, queries: list[Query]) -> dict[Query, Solution]:
+        outcomes: Outcomes = {}
+        solutions = {}
+        if queries[0] not in self._jobs:
+            self._check_room()
+        with _giving_up() as given_up:
+            for place, query in enumerate(queries):
+                if query not in outcomes:
+                    job = self._jobs.get(query)
+                    if job is None or not job.can_be_joined:
+                        job = self._start(query, partial(self._solve_some, queries[place : place + _JOB_QUERIES]))
+                    outcomes |= await job.result(given_up)
+                if isinstance(outcome := outcomes[query], GittinsError):
+                    raise type(outcome)(outcome.message, outcome.field)
+                solutions[query] = outcome
+        return solutions
 
-    def _remember(self, queries: list[Query], job: "asyncio.Future[Outcomes]") -> None:
+    def _solve_some(self, queries: list[Query]) -> Outcomes:
+        """In a thread: the first query, and as many more as fit in one job."""
+        outcomes: Outcomes = {}
+        until = time.monotonic() + _JOB_SECONDS
         for query in queries:
-            del self._running[query]
-        if not job.cancelled() and job.exception() is None:
-            metrics.SOLVES.inc(len(job.result()))
-            self._cache.update((q, found) for q, found in job.result().items() if isinstance(found, Solution))
-            while len(self._cache) > _CACHED:
-                self._cache.popitem(last=False)
+            with self._locks[hash(query) % len(self._locks)]:
+                if SOLVE_CACHE.get(query) is None:
+                    metrics.SOLVES.inc()
+                try:
+                    outcomes[query] = SOLVE_CACHE.solve(query)
+                except GittinsError as error:
+                    outcomes[query] = error
+            if time.monotonic() > until:
+                break
+        return outcomes
+
+    def _check_room(self) -> None:
+        if len(self._jobs) >= MAX_JOBS:
+            raise UnavailableError("the solver is busy; try again shortly")
+
+    def _start(self, key: object, work: Callable[[], Result]) -> _Job[Result]:
+        def forget(future: "asyncio.Future[Result]") -> None:
+            if not future.cancelled():
+                future.exception()  # or asyncio would log an error that no caller waited for
+            if self._jobs.get(key) is job:
+                del self._jobs[key]
+
+        job = self._jobs[key] = _Job(self._executor, work)
+        job.future.add_done_callback(forget)
+        return job
 
     def close(self) -> None:
         self._executor.shutdown(wait=False, cancel_futures=True)
 
 
-def _solve_all(queries: list[Query], deadline: float) -> Outcomes:
-    outcomes: Outcomes = {}
-    for query in queries:
-        if time.monotonic() > deadline:
-            break
-        try:
-            outcomes[query] = solve(query)
-        except GittinsError as error:
-            outcomes[query] = error
-            break
-    return outcomes
-
-
-def _solution(outcome: Solution | GittinsError | None) -> Solution:
-    if isinstance(outcome, Solution):
-        return outcome
-    raise outcome or UnavailableError("the solver ran out of time; what it solved is cached, so try again")
+@contextmanager
+def _giving_up() -> Iterator["asyncio.Future[Any]"]:
+    """A future that ends when the current request's caller has gone, or its time is up."""
+    gone = asyncio.ensure_future(disconnect(RECEIVE.get()))
+    timer = asyncio.get_running_loop().call_later(DEADLINE_SECONDS, gone.cancel)
+    try:
+        yield gone
+    finally:
+        timer.cancel()
+        gone.cancel()

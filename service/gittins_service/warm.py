@@ -62,10 +62,10 @@ def _decisions(tables: Tables) -> None:
     batch.answers.solved()
     batch.allocation()
 
-    campaign, marks = configured(None, "warm", Settings(), [ArmSettings("a")], 0.0), SeenEvents({})
-    made = [Decide(tables.packed).apply(campaign, marks, 0.0).decisions[0].id]
-    Click(made).apply(campaign, marks, 0.0)
-    Void(made).apply(campaign, marks, 0.0)
+    campaign, seen = configured(None, "warm", Settings(), [ArmSettings("a")], 0.0), SeenEvents({})
+    made = [Decide(tables.packed).apply(campaign, seen, 0.0).decisions[0].id]
+    Click(made).apply(campaign, seen, 0.0)
+    Void(made).apply(campaign, seen, 0.0)
     status.describe(campaign, tables.packed, None)
 
 

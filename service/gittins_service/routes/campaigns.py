@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal, Required
 
-from fastapi import Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, with_config
 from typing_extensions import TypedDict
 
@@ -12,6 +12,7 @@ from gittins.campaigns.events import AddCounts, Click, Decide, Result, Void
 from gittins.campaigns.settings import MAX_WINDOW_SECONDS, ArmSettings, Counts, Settings
 from gittins.campaigns.store.commit import Work
 from gittins.campaigns.store.writer import Writer
+from gittins.errors import InputError
 from gittins.results.campaigns import (
     MAX_DECISIONS,
     CampaignNames,
@@ -22,10 +23,11 @@ from gittins.results.campaigns import (
     Receipt,
 )
 from gittins_service import fields
-from gittins_service.auth import Role
-from gittins_service.fast_path import Api
-from gittins_service.fields import STRICT, Count, at_most, described
+from gittins_service.auth import ADMIN_ONLY
+from gittins_service.fast_path import fast
+from gittins_service.fields import STRICT, Count, IdempotencyKey, at_most, described
 from gittins_service.live_tables import LiveTables
+from gittins_service.routing import service_router
 
 DecisionIds = Annotated[list[str], at_most(MAX_DECISIONS)]
 
@@ -86,7 +88,7 @@ class VoidBody(TypedDict, total=False):
 
 @with_config(STRICT)
 class BatchBody(TypedDict, total=False):
-    batch_id: Required[fields.Id]
+    batch_id: fields.Id
     arms: Required[Annotated[list[CountsBody], at_most(MAX_ARMS)]]
     time: Annotated[Any, described("number", "Unix time of the impressions; now by default", optional=True, minimum=0)]
 
@@ -100,15 +102,19 @@ class StatusQuery(BaseModel, extra="forbid"):
     history: bool = False
 
 
-def add_routes(api: Api, live_tables: LiveTables, writer: Callable[[], Writer]) -> None:
+def router(live_tables: LiveTables, writer: Callable[[], Writer]) -> APIRouter:
+    routes = service_router(404, 409, 503, prefix="/v1/campaigns")
+
     def submit(name: str, work: Work[Result]) -> Awaitable[Result]:
         return writer().submit(check_campaign_name(name), work)
 
+    @routes.get("")
     async def list_campaigns(query: Annotated[ListQuery, Query()]) -> CampaignNames:
         """Campaigns' names, in order."""
         after = query.after and check_id(query.after, "after")
         return await writer().submit("", lambda t: t.names(after, query.limit))
 
+    @routes.put("/{name}", dependencies=[ADMIN_ONLY])
     async def put_campaign(name: str, body: CampaignBody) -> CampaignStatus:
         """Create a campaign, or replace its settings. Arms that stay keep their counts; arms left out are removed."""
         arms = fields.each(ArmSettings, body["arms"], "arms")
@@ -116,35 +122,41 @@ def add_routes(api: Api, live_tables: LiveTables, writer: Callable[[], Writer]) 
         settings = Settings(**{key: value for key, value in body.items() if key != "arms"})
         return await submit(name, lambda t: t.configure(name, settings, arms, live_tables.tables.packed))
 
+    @routes.get("/{name}")
     async def get_campaign(name: str, query: Annotated[StatusQuery, Query()]) -> CampaignStatus:
         """The settings, each arm's counts and scores, and the lift over the holdout."""
         return await submit(name, lambda t: t.describe(name, live_tables.tables.packed, query.history))
 
+    @routes.delete("/{name}", dependencies=[ADMIN_ONLY])
     async def delete_campaign(name: str) -> Deleted:
         """Delete a campaign and its counts."""
         return await submit(name, lambda t: t.delete(name))
 
-    async def decide(name: str, body: DecideBody) -> Decisions:
+    @routes.post("/{name}/choose")
+    @fast
+    async def decide(name: str, body: DecideBody, idempotency_key: IdempotencyKey = None) -> Decisions:
         """Which ad? Each decision counts as an impression. Ids in `eligible` that name no arm are passed over."""
+        body["request_id"] = fields.idempotency_id(idempotency_key, body.get("request_id"), "request_id")
         return await submit(name, Decide(live_tables.tables.packed, **body))
 
+    @routes.post("/{name}/clicks")
+    @fast
     async def clicks(name: str, body: ClicksBody) -> Receipt:
         """These decisions were clicked. Each counts once, however often it is sent."""
         return await submit(name, Click(**body))
 
+    @routes.post("/{name}/void")
     async def void(name: str, body: VoidBody) -> Receipt:
         """Take back `decisions` that were never shown, and the `clicks` of bots, both by decision id."""
         return await submit(name, Void(**body))
 
-    async def counts(name: str, body: BatchBody) -> CountsReceipt:
+    @routes.post("/{name}/counts")
+    async def counts(name: str, body: BatchBody, idempotency_key: IdempotencyKey = None) -> CountsReceipt:
         """Add totals that no decision id stands for. A `batch_id` counts once."""
         arms = fields.each(Counts, body["arms"], "arms")
-        return await submit(name, AddCounts(body["batch_id"], arms, body.get("time")))
+        batch_id = fields.idempotency_id(idempotency_key, body.get("batch_id"), "batch_id")
+        if batch_id is None:
+            raise InputError("is missing; give it, or the header Idempotency-Key", "batch_id")
+        return await submit(name, AddCounts(batch_id, arms, body.get("time")))
 
-    one, errors = "/v1/campaigns/{name}", (404, 409, 503)
-    for action, handler in (("choose", decide), ("clicks", clicks), ("void", void), ("counts", counts)):
-        api.add("POST", f"{one}/{action}", handler, errors=errors)
-    api.add("GET", "/v1/campaigns", list_campaigns, errors=errors)
-    api.add("GET", one, get_campaign, errors=errors)
-    api.add("PUT", one, put_campaign, Role.ADMIN, errors)
-    api.add("DELETE", one, delete_campaign, Role.ADMIN, errors)
+    return routes

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Required
 
+from fastapi import APIRouter
 from pydantic import SkipValidation, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
@@ -10,9 +11,10 @@ from gittins.policy.allocate import MAX_BATCH, PendingAllocation
 from gittins.policy.choose import PendingChoice
 from gittins.results.choices import Allocation, Choice
 from gittins_service import fields
-from gittins_service.fast_path import Api
+from gittins_service.fast_path import fast
 from gittins_service.fields import STRICT, Count, Positive, Real
 from gittins_service.live_tables import LiveTables
+from gittins_service.routing import service_router
 from gittins_service.solve_pool import SolvePool
 
 
@@ -49,7 +51,7 @@ class AllocateBody(ChooseBody):
 
 
 class _CheckedArms(TypedDict):
-    arms: list[ArmBody]
+    arms: Annotated[list[ArmBody], fields.at_most(MAX_ARMS)]
 
 
 def _arms(body: ChooseBody) -> list[Arm]:
@@ -61,7 +63,11 @@ def _arms(body: ChooseBody) -> list[Arm]:
         raise
 
 
-def add_routes(api: Api, live_tables: LiveTables, pool: SolvePool) -> None:
+def router(live_tables: LiveTables, pool: SolvePool) -> APIRouter:
+    routes = service_router(503)
+
+    @routes.post("/v1/choose")
+    @fast
     async def choose(body: ChooseBody) -> Choice:
         """Which arm to show. Given neither `gamma` nor `horizon`, the look-ahead grows with the evidence."""
         arms, get = _arms(body), body.get
@@ -69,6 +75,7 @@ def add_routes(api: Api, live_tables: LiveTables, pool: SolvePool) -> None:
         await pool.complete(pending.answers)
         return pending.choice()
 
+    @routes.post("/v1/allocate")
     async def allocate(body: AllocateBody) -> Allocation:
         """Split `count` impressions among the arms before any feedback."""
         arms, get = _arms(body), body.get
@@ -78,5 +85,4 @@ def add_routes(api: Api, live_tables: LiveTables, pool: SolvePool) -> None:
         await pool.complete(batch.answers)
         return Allocation(batch.allocation())
 
-    api.add("POST", "/v1/choose", choose, errors=(503,))
-    api.add("POST", "/v1/allocate", allocate, errors=(503,))
+    return routes

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
 from gittins.results.tables import TablesInfo
 from gittins_service import metrics
-from gittins_service.auth import Role
-from gittins_service.fast_path import Api
+from gittins_service.auth import public
 from gittins_service.live_tables import LiveTables
+from gittins_service.routing import service_router
 from gittins_service.solve_pool import SolvePool
 
 
@@ -18,11 +19,17 @@ class Health:
     status: Literal["ok"]
 
 
-def add_routes(api: Api, live_tables: LiveTables, pool: SolvePool) -> None:
+def router(live_tables: LiveTables, pool: SolvePool, keyless: bool) -> APIRouter:
+    routes = service_router()
+
+    @routes.get("/healthz")
+    @public
     async def health() -> Health:
         """The process answers."""
         return Health("ok")
 
+    @routes.get("/readyz")
+    @public
     async def ready() -> Health:
         """The tables are loaded and every kernel is compiled; no request is taken before that.
 
@@ -30,25 +37,28 @@ def add_routes(api: Api, live_tables: LiveTables, pool: SolvePool) -> None:
         """
         return Health("ok")
 
+    @routes.get("/v1/tables")
     async def tables() -> TablesInfo:
         """The tables in service."""
         return TablesInfo(live_tables.tables.files, live_tables.refused)
 
+    @routes.get("/v1/tables/misses", response_class=PlainTextResponse)
     async def misses() -> PlainTextResponse:
         """What this worker had to solve most, as TOML for `gittins tables build --grid`."""
         return PlainTextResponse(pool.misses.grid())
 
+    @routes.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> PlainTextResponse:
         """Metrics in Prometheus's text format."""
         return PlainTextResponse(metrics.exposition(), media_type="text/plain; version=0.0.4")
 
-    async def openapi() -> dict[str, Any]:
+    @routes.get("/openapi.json")
+    async def openapi(request: Request) -> dict[str, Any]:
         """This document."""
-        return api.openapi()
+        document: dict[str, Any] = request.app.openapi()
+        if not keyless:
+            document["components"].setdefault("securitySchemes", {})["key"] = {"type": "http", "scheme": "bearer"}
+            document["security"] = [{"key": []}]
+        return document
 
-    api.add("GET", "/healthz", health, Role.ANYONE)
-    api.add("GET", "/readyz", ready, Role.ANYONE)
-    api.add("GET", "/v1/tables", tables)
-    api.add("GET", "/v1/tables/misses", misses, response_class=PlainTextResponse)
-    api.add("GET", "/metrics", prometheus, response_class=PlainTextResponse)
-    api.add("GET", "/openapi.json", openapi)
+    return routes

@@ -21,7 +21,7 @@ def page(require):
         assert not errors
 
 
-def test_the_page_needs_the_key_and_keeps_names_as_text(page, tmp_path):
+def test_the_console_needs_the_key_and_keeps_names_as_text(page, tmp_path):
     name, arm = "<img src=x onerror=alert(1)> 50%?", "<b>crème</b>"
     with Server("--state", tmp_path / "c.db", GITTINS_API_KEY="open-sesame") as server:
         with Client(server.url, "open-sesame") as client:

@@ -1,0 +1,14 @@
+"""Lets slow work learn that its caller has gone, without each handler passing the request along."""
+
+from contextvars import ContextVar
+
+from starlette.types import Message, Receive
+
+RECEIVE: ContextVar[Receive] = ContextVar("receive")  # the current request's
+
+
+async def disconnect(receive: Receive) -> Message:
+    """Returns when the request's connection closes."""
+    while (message := await receive())["type"] != "http.disconnect":
+        pass
+    return message

@@ -1,0 +1,122 @@
+"""What every request passes through: the guard, the body's limits and the metrics; then the fast path or FastAPI."""
+
+from asyncio import CancelledError
+from time import perf_counter
+from typing import Any
+
+import orjson
+from fastapi import FastAPI
+from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.status import WS_1008_POLICY_VIOLATION
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from gittins.errors import AuthError, UnavailableError
+from gittins_service import metrics
+from gittins_service.auth import ROLE, Guard
+from gittins_service.bodies import JSON, BodyReader
+from gittins_service.disconnects import RECEIVE, disconnect
+from gittins_service.errors import error_response
+from gittins_service.fast_path import FastRoute, fast_route
+from gittins_service.route_table import RouteEntry, route_entries, route_path
+
+_JSON_HEADER = (b"content-type", JSON)
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+_REMEMBERED = 4_096
+
+Found = tuple[RouteEntry | None, FastRoute | None, dict[str, str]]
+
+
+class ServiceMiddleware:
+    """The innermost middleware, so any that is added later wraps the fast path too.
+
+    It reads the app's routes when the app starts. A route added after that needs a key, and FastAPI runs it.
+    """
+
+    def __init__(self, app: ASGIApp, service: FastAPI, guard: Guard) -> None:
+        self._app, self._guard, self._bodies = app, guard, BodyReader(json_only=guard.keyless)
+        self._routes = [(entry, fast_route(entry)) for entry in route_entries(service)]
+        self._found: dict[tuple[str, str], Found] = {}
+        # The handler of last resort belongs to the outermost middleware.
+        self._handlers = {key: on for key, on in service.exception_handlers.items() if key not in (500, Exception)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._pass_on(scope, receive, send)
+        started, method, path = perf_counter(), scope["method"], route_path(scope)
+        headers = dict(reversed(scope["headers"]))  # of a repeated header the first counts, as in Starlette
+        entry, fast, parameters = self._found.get((method, path)) or self._find(method, path)
+        status, watched = 500, None
+        RECEIVE.set(receive)
+        try:
+            try:
+                scope[ROLE] = self._guard.admit(headers, entry is not None and entry.public)
+                body = b"" if method in ("GET", "HEAD") else await self._bodies.read(method, headers, receive)
+                if fast is None:
+                    watched = _WatchedSend(send)
+                    return await self._app(scope, _replaying(body, receive), watched)
+                reply = orjson.dumps(await fast.call(parameters, scope["query_string"], headers, body))
+            except (Exception, CancelledError) as error:
+                if watched is not None and watched.status:
+                    raise
+                watched = _WatchedSend(send)
+                return await self._answer_error(error, scope, receive, watched)
+            status, reply_headers = 200, [(b"content-length", b"%d" % len(reply)), _JSON_HEADER]
+            await send({"type": "http.response.start", "status": status, "headers": reply_headers})
+            return await send({"type": "http.response.body", "body": reply})
+        finally:
+            if watched is not None:
+                status = watched.status or status
+            labels = (method, entry.path) if entry and method in _METHODS else ("other", "other")
+            metrics.request_timer(*labels, status).observe(perf_counter() - started)
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The service has no WebSocket route, but one that is added needs a key too."""
+        if scope["type"] == "websocket":
+            try:
+                scope[ROLE] = self._guard.admit(dict(reversed(scope["headers"])), to_public=False)
+            except AuthError:
+                return await send({"type": "websocket.close", "code": WS_1008_POLICY_VIOLATION})
+        return await self._app(scope, receive, send)
+
+    def _find(self, method: str, path: str) -> Found:
+        for entry, fast in self._routes:
+            if entry.takes(method) and (match := entry.pattern.match(path)):
+                found = entry, fast, match.groupdict()
+                if fast and len(path) < 256:
+                    if len(self._found) >= _REMEMBERED:
+                        self._found.clear()
+                    self._found[method, path] = found
+                return found
+        return None, None, {}
+
+    async def _answer_error(self, error: BaseException, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer as FastAPI would have, by the app's exception handlers."""
+        if isinstance(error, CancelledError):
+            await error_response(UnavailableError("the service is stopping; try again"))(scope, receive, send)
+            raise error
+
+        async def fail(*_: Any) -> None:
+            raise error
+
+        await ExceptionMiddleware(fail, self._handlers)(scope, receive, send)
+
+
+class _WatchedSend:
+    """A `send` that notes the response's status, which is 0 until the response starts."""
+
+    def __init__(self, send: Send) -> None:
+        self._send, self.status = send, 0
+
+    async def __call__(self, message: Message) -> None:
+        self.status = self.status or message.get("status", 0)
+        await self._send(message)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    """A `receive` that gives the body that has been read, and then waits for the connection to close."""
+    unread = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await disconnect(receive)
+
+    return replay
