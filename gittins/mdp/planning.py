@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gittins._base import checks
-from gittins._base.arrays import Floats
+from gittins._base.arrays import Floats, floats
 from gittins.errors import InputError, LimitError
 
 MAX_ENTRIES = 50_000_000
@@ -106,7 +106,7 @@ def _bracket(change: Floats, gamma: float) -> tuple[float, float]:
 
 def _checked(transitions: ArrayLike, rewards: ArrayLike) -> tuple[Floats, Floats]:
     """Rows scaled to sum to 1, and the expected reward of each state and action."""
-    p = _array(transitions, "transitions")
+    p = _within_limits(transitions, "transitions")
     if p.ndim != 3 or p.shape[0] != p.shape[2] or p.size == 0:
         raise InputError(f"must have the shape (states, actions, states), not {p.shape}", "transitions")
     if p.min() < 0:
@@ -118,29 +118,31 @@ def _checked(transitions: ArrayLike, rewards: ArrayLike) -> tuple[Floats, Floats
         raise InputError(
             f"the row of state {state}, action {action} sums to {sums[state, action]:.12g}, not 1", "transitions"
         )
-    p /= sums[:, :, None]
-    r = _array(rewards, "rewards")
+    p = np.divide(p, sums[:, :, None], order="C")
+    r = _within_limits(rewards, "rewards")
     if r.shape not in (p.shape[:2], p.shape):
         raise InputError(f"must have the shape {p.shape[:2]} or {p.shape}, not {r.shape}", "rewards")
     return p, r if r.ndim == 2 else np.einsum("san,san->sa", p, r)
 
 
-def _array(value: ArrayLike, field: str) -> Floats:
-    """A copy in floats, each finite and of moderate size."""
-    try:
-        array = np.asarray(value)
-    except (TypeError, ValueError):
-        raise InputError("must be an array with rows of equal length", field) from None
-    if array.dtype.kind not in "iuf":
-        raise InputError("must be a dense array of numbers", field)
-    if array.size > MAX_ENTRIES:
-        raise LimitError(f"may have at most {MAX_ENTRIES:,} entries, not {array.size:,}", field)
-    floats = array.astype(np.float64, order="C")
-    if floats.size and not -MAX_REWARD <= floats.min() <= floats.max() <= MAX_REWARD:
-        if not np.isfinite(floats).all():
-            raise InputError(f"entry {_first(~np.isfinite(floats))} is not finite", field)
-        raise LimitError(f"entry {_first(np.abs(floats) > MAX_REWARD)} is beyond ±{MAX_REWARD:g}", field)
-    return floats
+def _within_limits(value: ArrayLike, field: str) -> Floats:
+    """`value` in floats, each finite and of moderate size. It may be the caller's own array."""
+    entries = _entries(value)
+    if entries > MAX_ENTRIES:
+        raise LimitError(f"may have at most {MAX_ENTRIES:,} entries, not {entries:,}", field)
+    return floats(value, field, _moderate)
+
+
+def _entries(value: Any) -> int:
+    """How many entries a regular array has, found without reading them."""
+    if isinstance(value, list | tuple) and value:
+        return len(value) * _entries(value[0])
+    return value.size if isinstance(value, np.ndarray) else 1
+
+
+def _moderate(value: float, field: str) -> None:
+    if abs(checks.number(value, field)) > MAX_REWARD:
+        raise LimitError(f"has the entry {value:g}, which is beyond ±{MAX_REWARD:g}", field)
 
 
 def _first(mask: NDArray[np.bool_]) -> list[int]:

@@ -5,10 +5,11 @@ from scipy.stats import ks_2samp
 import naive_mdp
 from gittins import mdp
 from gittins.errors import InputError, LimitError
-from gittins.mdp import agent as agent_module
-from gittins.mdp import runs
+from gittins.mdp.bayesian import agent as agent_module
+from gittins.mdp.bayesian.learner import with_room
+from gittins.mdp.bayesian.sweeping import NONE
 from gittins.mdp.problems import step
-from gittins.mdp.sweeping import NONE
+from gittins.mdp.strens import runs
 
 
 def hypothesis(agent):
@@ -124,7 +125,7 @@ def test_learns_the_chain_step_for_step_as_the_comparison_does():
 
     fresh = mdp.BayesianDP(5, 2, start=0, prior_mean=2, prior_sigma=2)._learner
     totals = np.zeros(2000)
-    runs.bayesian_dp(chain.outcomes, mdp.bayesian.with_room(fresh, 20), 1, totals, np.random.default_rng(0))
+    runs.bayesian_dp(chain.outcomes, with_room(fresh, 20), 1, totals, np.random.default_rng(0))
     assert totals.tolist() == earned
 
 

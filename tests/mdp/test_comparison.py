@@ -7,8 +7,8 @@ import pytest
 import naive_mdp
 from gittins import mdp
 from gittins.errors import InputError
-from gittins.mdp import runs
 from gittins.mdp.problems import step
+from gittins.mdp.strens import runs
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gittins._base.jit import inlined, kernel
-from gittins.mdp.evidence import Evidence
-from gittins.mdp.sweeping import NONE, Model, link
+from gittins.mdp.bayesian.observations import Observations
+from gittins.mdp.bayesian.sweeping import NONE, Model, link
 
 # A state may lead to `allowed[first : first + size]`. A terminal state has a `size` of 0.
 SPAN = np.dtype([("first", "i8"), ("size", "i8")])
@@ -60,13 +60,13 @@ def _mean_reward(pair: Any, mean: float, sigma: float, rng: np.random.Generator)
 
 
 @kernel
-def draw(hypothesis: Model, evidence: Evidence, prior: Prior, gamma: float, rng: np.random.Generator) -> None:
+def draw(hypothesis: Model, observations: Observations, prior: Prior, gamma: float, rng: np.random.Generator) -> None:
     """Fill `hypothesis` with a new draw, its V the maximum-likelihood one and its heap not yet ranked.
 
-    It needs room for the edges of `evidence`, and one more for each state and action.
+    It needs room for the edges of `observations`, and one more for each state and action.
     """
     q, nodes, edges, _ = hypothesis
-    pairs, tallies, _, likeliest = evidence
+    pairs, tallies, _, likeliest = observations
     states, actions = q.shape
     for state in range(states):
         nodes[state]["value"] = likeliest.nodes[state]["value"]

@@ -13,12 +13,12 @@ from gittins._base import checks
 from gittins._base.arrays import Floats
 from gittins._base.jit import CORES
 from gittins.errors import InputError
-from gittins.mdp.bayesian import new_learner
-from gittins.mdp.evidence import new_evidence
-from gittins.mdp.posterior import new_prior
+from gittins.mdp.bayesian.learner import new_learner
+from gittins.mdp.bayesian.observations import new_observations
+from gittins.mdp.bayesian.posterior import new_prior
 from gittins.mdp.problems import PROBLEMS, Problem, chain, loop, maze
-from gittins.mdp.published import PHASES, TABLE
-from gittins.mdp.runs import bayesian_dp, heuristic_dp, q_learning
+from gittins.mdp.strens.published import PHASES, TABLE
+from gittins.mdp.strens.runs import bayesian_dp, heuristic_dp, q_learning
 
 GAMMA = 0.99
 HEURISTIC_TOL = 1e-4
@@ -26,7 +26,7 @@ MAX_RUNS = 10_000
 
 
 @dataclass(frozen=True)
-class Setting:
+class Design:
     """The paper fixes `steps`, `runs`, `trial_steps` and `knows_successors`, and leaves the rest open."""
 
     build: Callable[[], Problem]
@@ -39,17 +39,17 @@ class Setting:
     knows_successors: bool = False
 
 
-SETTINGS = {
-    "chain": Setting(chain, steps=1000, runs=256, prior_mean=2.0, prior_sigma=2.0, sweeps=20),
-    "loop": Setting(loop, steps=1000, runs=256, prior_mean=1.0, prior_sigma=0.1, sweeps=20),
-    "maze": Setting(
+DESIGNS = {
+    "chain": Design(chain, steps=1000, runs=256, prior_mean=2.0, prior_sigma=2.0, sweeps=20),
+    "loop": Design(loop, steps=1000, runs=256, prior_mean=1.0, prior_sigma=0.1, sweeps=20),
+    "maze": Design(
         maze, 20_000, runs=16, prior_mean=0.2, prior_sigma=0.01, sweeps=2, trial_steps=24, knows_successors=True
     ),
 }
 
 
 @dataclass(frozen=True)
-class Figure:
+class PhaseReward:
     """The reward earned in one phase: its mean over the runs, and that mean's standard error."""
 
     phase: int
@@ -58,12 +58,12 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Row:
+class MethodRow:
     """`ours` is empty for a method that is only quoted."""
 
     method: str
-    paper: tuple[Figure, ...]
-    ours: tuple[Figure, ...]
+    paper: tuple[PhaseReward, ...]
+    ours: tuple[PhaseReward, ...]
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Comparison:
     steps: int
     runs: int
     seed: int | None
-    rows: tuple[Row, ...]
+    rows: tuple[MethodRow, ...]
 
     def text(self) -> str:
         """A table for the terminal."""
@@ -97,51 +97,51 @@ def compare(problem: str, *, runs: int | None = None, seed: int | None = 0) -> C
     """
     if not isinstance(problem, str) or problem not in PROBLEMS:
         raise InputError(f"must be one of {', '.join(PROBLEMS)}, not {reprlib.repr(problem)}", "problem")
-    setting = SETTINGS[problem]
-    runs = setting.runs if runs is None else checks.whole(runs, "runs", 2, MAX_RUNS)
+    design = DESIGNS[problem]
+    runs = design.runs if runs is None else checks.whole(runs, "runs", 2, MAX_RUNS)
     seed = checks.seed(seed)
-    world = setting.build()
+    world = design.build()
     ours = {}
     with ThreadPoolExecutor(CORES) as pool:
         for (name, method), stream in zip(METHODS.items(), np.random.default_rng(seed).spawn(3), strict=True):
-            totals = np.array(list(pool.map(partial(method, world, setting), stream.spawn(runs))))
+            totals = np.array(list(pool.map(partial(method, world, design), stream.spawn(runs))))
             means, errors = totals.mean(axis=0), totals.std(axis=0, ddof=1) / math.sqrt(runs)
-            ours[name] = tuple(Figure(p, float(means[p - 1]), float(errors[p - 1])) for p in PHASES)
+            ours[name] = tuple(PhaseReward(p, float(means[p - 1]), float(errors[p - 1])) for p in PHASES)
     rows = tuple(
-        Row(name, tuple(Figure(p, *f) for p, f in zip(PHASES, figures, strict=False)), ours.get(name, ()))
+        MethodRow(name, tuple(PhaseReward(p, *f) for p, f in zip(PHASES, figures, strict=False)), ours.get(name, ()))
         for name, figures in TABLE[problem].items()
     )
-    return Comparison(problem, setting.steps, runs, seed, rows)
+    return Comparison(problem, design.steps, runs, seed, rows)
 
 
-def _q_learning(world: Problem, setting: Setting, rng: np.random.Generator) -> Floats:
+def _q_learning(world: Problem, design: Design, rng: np.random.Generator) -> Floats:
     totals = np.zeros(PHASES[-1])
-    q_learning(world.outcomes, GAMMA, setting.steps, totals, rng)
+    q_learning(world.outcomes, GAMMA, design.steps, totals, rng)
     return totals
 
 
-def _heuristic_dp(world: Problem, setting: Setting, rng: np.random.Generator) -> Floats:
+def _heuristic_dp(world: Problem, design: Design, rng: np.random.Generator) -> Floats:
     totals = np.zeros(PHASES[-1])
-    evidence = new_evidence(np.zeros(world.outcomes.shape[:2]), world.outcomes.size)
-    heuristic_dp(world.outcomes, evidence, GAMMA, HEURISTIC_TOL, setting.steps, totals, rng)
+    observations = new_observations(np.zeros(world.outcomes.shape[:2]), world.outcomes.size)
+    heuristic_dp(world.outcomes, observations, GAMMA, HEURISTIC_TOL, design.steps, totals, rng)
     return totals
 
 
-def _bayesian_dp(world: Problem, setting: Setting, rng: np.random.Generator) -> Floats:
+def _bayesian_dp(world: Problem, design: Design, rng: np.random.Generator) -> Floats:
     totals = np.zeros(PHASES[-1])
     states, actions, _ = world.outcomes.shape
-    successors = world.successors if setting.knows_successors else None
+    successors = world.successors if design.knows_successors else None
     learner = new_learner(
-        new_prior(setting.prior_mean, setting.prior_sigma, states, successors),
+        new_prior(design.prior_mean, design.prior_sigma, states, successors),
         actions,
         gamma=GAMMA,
         tol=None,
-        sweeps=setting.sweeps,
+        sweeps=design.sweeps,
         start=0,
-        trial_steps=setting.trial_steps,
+        trial_steps=design.trial_steps,
         edges=world.outcomes.size,
     )
-    bayesian_dp(world.outcomes, learner, setting.steps, totals, rng)
+    bayesian_dp(world.outcomes, learner, design.steps, totals, rng)
     return totals
 
 

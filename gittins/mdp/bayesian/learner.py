@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gittins._base.jit import kernel
-from gittins.mdp.evidence import Evidence, new_evidence, record
-from gittins.mdp.posterior import Prior, draw
-from gittins.mdp.sweeping import Model, new_model, rank, sweep
+from gittins.mdp.bayesian.observations import Observations, new_observations, record
+from gittins.mdp.bayesian.posterior import Prior, draw
+from gittins.mdp.bayesian.sweeping import Model, new_model, rank, sweep
 
 
 class Learner(NamedTuple):
-    evidence: Evidence
+    observations: Observations
     hypothesis: Model
     prior: Prior
     gamma: float
@@ -39,7 +39,7 @@ def new_learner(
     q = np.full((len(prior.spans), actions), prior.mean / (1 - gamma))
     q[prior.spans["size"] == 0] = 0
     return Learner(
-        evidence=new_evidence(q, edges),
+        observations=new_observations(q, edges),
         hypothesis=new_model(q, edges + q.size),
         prior=prior,
         gamma=gamma,
@@ -53,10 +53,10 @@ def new_learner(
 
 def with_room(learner: Learner, edges: int) -> Learner:
     """The same learner, with room for `edges` different transitions."""
-    evidence, hypothesis = learner.evidence, learner.hypothesis
-    model = evidence.model._replace(edges=_padded(evidence.model.edges, edges))
+    observations, hypothesis = learner.observations, learner.hypothesis
+    model = observations.model._replace(edges=_padded(observations.model.edges, edges))
     return learner._replace(
-        evidence=evidence._replace(tallies=_padded(evidence.tallies, edges), model=model),
+        observations=observations._replace(tallies=_padded(observations.tallies, edges), model=model),
         hypothesis=hypothesis._replace(edges=_padded(hypothesis.edges, edges + hypothesis.q.size)),
     )
 
@@ -71,7 +71,7 @@ def act(learner: Learner, state: int, rng: np.random.Generator) -> int:
     hypothesis = learner.hypothesis
     if learner.steps_left[0] == 0:
         learner.steps_left[0] = learner.trial_steps
-        draw(hypothesis, learner.evidence, learner.prior, learner.gamma, rng)
+        draw(hypothesis, learner.observations, learner.prior, learner.gamma, rng)
         for each in range(len(hypothesis.q)):
             rank(hypothesis, each, learner.tol)
         sweep(hypothesis, learner.gamma, learner.tol, learner.backups)
@@ -81,7 +81,7 @@ def act(learner: Learner, state: int, rng: np.random.Generator) -> int:
 @kernel
 def observe(learner: Learner, state: int, action: int, reward: float, target: int) -> None:
     """Learn from one step, and end the trial if its time has come."""
-    record(learner.evidence, state, action, reward, target, learner.gamma, learner.tol)
+    record(learner.observations, state, action, reward, target, learner.gamma, learner.tol)
     if target == learner.start or learner.prior.spans[target]["size"] == 0:
         learner.steps_left[0] = 0
     elif learner.steps_left[0] > 0:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from gittins._base import checks
 from gittins.errors import InputError, LimitError
-from gittins.mdp import bayesian
+from gittins.mdp.bayesian.learner import act, new_learner, observe, with_room
+from gittins.mdp.bayesian.posterior import new_prior
+from gittins.mdp.bayesian.sweeping import NONE, Model, sweep
 from gittins.mdp.planning import MAX_REWARD, discount
-from gittins.mdp.posterior import new_prior
-from gittins.mdp.sweeping import NONE, Model, sweep
 
 MAX_PAIRS = 1_000_000
 MAX_EDGES = 20_000_000
@@ -59,7 +59,7 @@ class BayesianDP:
         self._successors = None if successors is None else self._successor_sets(successors)
 
         self._rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(checks.seed(seed))
-        self._learner = bayesian.new_learner(
+        self._learner = new_learner(
             new_prior(mean, sigma, states, self._successors, self._terminal),
             actions,
             gamma=gamma,
@@ -72,7 +72,7 @@ class BayesianDP:
 
     def act(self, state: int) -> int:
         """The action to take in `state`."""
-        return bayesian.act(self._learner, self._live_state(state), self._rng)
+        return act(self._learner, self._live_state(state), self._rng)
 
     def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
         """Learn from one step. The action need not be one that `act` chose."""
@@ -82,12 +82,12 @@ class BayesianDP:
         next_state = _numbered(next_state, "next_state", self._states)
         if self._successors is not None and next_state not in self._successors[state]:
             raise InputError(f"{next_state} is not among the successors of state {state}", "next_state")
-        evidence = self._learner.evidence
-        if evidence.used[0] == len(evidence.tallies):
-            if len(evidence.tallies) == MAX_EDGES:
+        observations = self._learner.observations
+        if observations.used[0] == len(observations.tallies):
+            if len(observations.tallies) == MAX_EDGES:
                 raise LimitError(f"the agent is full, at {MAX_EDGES:,} different transitions", "next_state")
-            self._learner = bayesian.with_room(self._learner, min(2 * len(evidence.tallies), MAX_EDGES))
-        bayesian.observe(self._learner, state, action, reward, next_state)
+            self._learner = with_room(self._learner, min(2 * len(observations.tallies), MAX_EDGES))
+        observe(self._learner, state, action, reward, next_state)
 
     def new_trial(self) -> None:
         """End the trial, so that the next `act` draws a new hypothesis."""
@@ -106,7 +106,7 @@ class BayesianDP:
     def _likeliest_q(self) -> NDArray[np.float64]:
         # A copy is swept, so that looking changes none of the agent's later actions.
         learner = self._learner
-        model = Model(*(array.copy() for array in learner.evidence.model))
+        model = Model(*(array.copy() for array in learner.observations.model))
         sweep(model, learner.gamma, learner.tol, MAX_BACKUPS)
         if model.heap[0]["residual"] > 0:
             raise LimitError(f"was not reached in {MAX_BACKUPS:,} backups: raise it, or lower gamma", "tol")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gittins._base.jit import kernel
-from gittins.mdp.sweeping import NONE, Model, link, new_model, rank, sweep
+from gittins.mdp.bayesian.sweeping import NONE, Model, link, new_model, rank, sweep
 
 BACKUPS_PER_STEP = 8
 
@@ -16,24 +16,26 @@ PAIR = np.dtype([("visits", "i8"), ("mean", "f8"), ("squares", "f8"), ("first_ou
 TALLY = np.dtype([("count", "i8"), ("next_out", "i8")])
 
 
-class Evidence(NamedTuple):
+class Observations(NamedTuple):
     pairs: NDArray[Any]
     tallies: NDArray[Any]  # one for each edge of `model`
     used: NDArray[np.int64]  # one number: the edges linked so far
     model: Model
 
 
-def new_evidence(q: NDArray[np.float64], edges: int) -> Evidence:
+def new_observations(q: NDArray[np.float64], edges: int) -> Observations:
     """Nothing seen, with room for `edges` different transitions. An untried action keeps its `q`."""
     pairs = np.zeros(q.shape, PAIR)
     pairs["first_out"] = NONE
-    return Evidence(pairs, np.zeros(edges, TALLY), np.zeros(1, np.int64), new_model(q, edges))
+    return Observations(pairs, np.zeros(edges, TALLY), np.zeros(1, np.int64), new_model(q, edges))
 
 
 @kernel
-def record(evidence: Evidence, state: int, action: int, reward: float, target: int, gamma: float, tol: float) -> None:
+def record(
+    observations: Observations, state: int, action: int, reward: float, target: int, gamma: float, tol: float
+) -> None:
     """Count one step, and bring the maximum-likelihood values nearer. There must be room for a new edge."""
-    pairs, tallies, used, model = evidence
+    pairs, tallies, used, model = observations
     pair = pairs[state, action]
     pair["visits"] += 1
     surprise = reward - pair["mean"]

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from gittins._base.arrays import Floats
 from gittins._base.jit import kernel
-from gittins.mdp.bayesian import Learner, act, observe
-from gittins.mdp.evidence import Evidence, record
+from gittins.mdp.bayesian.learner import Learner, act, observe
+from gittins.mdp.bayesian.observations import Observations, record
+from gittins.mdp.bayesian.sweeping import best_value
 from gittins.mdp.problems import step
-from gittins.mdp.sweeping import best_value
 
 FIRST_RATE = 0.02
 
@@ -47,7 +47,7 @@ def q_learning(outcomes: NDArray[Any], gamma: float, steps: int, totals: Floats,
 @kernel
 def heuristic_dp(
     outcomes: NDArray[Any],
-    evidence: Evidence,
+    observations: Observations,
     gamma: float,
     tol: float,
     steps: int,
@@ -59,12 +59,12 @@ def heuristic_dp(
     state = 0
     for t in range(steps * len(totals)):
         for action in range(len(neglect)):
-            neglect[action] = -evidence.pairs[state, action]["visits"]
+            neglect[action] = -observations.pairs[state, action]["visits"]
         action = _best(neglect, rng)
         if rng.random() >= 4 / (4 + neglect[action] ** 2):
-            action = _best(evidence.model.q[state], rng)
+            action = _best(observations.model.q[state], rng)
         reward, target = step(outcomes, state, action, rng)
-        record(evidence, state, action, reward, target, gamma, tol)
+        record(observations, state, action, reward, target, gamma, tol)
         totals[t // steps] += reward
         state = target
 

@@ -1,0 +1,3 @@
+"""Bayesian dynamic programming: learning a problem by acting in it."""
+
+__all__: list[str] = []
