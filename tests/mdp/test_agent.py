@@ -7,6 +7,7 @@ from gittins import mdp
 from gittins.errors import InputError, LimitError
 from gittins.mdp.bayesian import agent as agent_module
 from gittins.mdp.bayesian.learner import with_room
+from gittins.mdp.bayesian.posterior import mean_and_sigma
 from gittins.mdp.bayesian.sweeping import NONE
 from gittins.mdp.problems import step
 from gittins.mdp.strens import runs
@@ -127,6 +128,40 @@ def test_learns_the_chain_step_for_step_as_the_comparison_does():
     totals = np.zeros(2000)
     runs.bayesian_dp(chain.outcomes, with_room(fresh, 20), 1, totals, np.random.default_rng(0))
     assert totals.tolist() == earned
+
+
+def chain_actions(scale, **settings):
+    chain, rng = mdp.chain(), np.random.default_rng(0)
+    agent = mdp.BayesianDP(5, 2, start=0, seed=1, **settings)
+    agent.observe(4, 0, 10 * scale, 4)
+    state, actions = 0, []
+    for _ in range(1000):
+        actions.append(agent.act(state))
+        reward, target = step(chain.outcomes, state, actions[-1], rng)
+        agent.observe(state, actions[-1], scale * reward, target)
+        state = target
+    return actions
+
+
+@pytest.mark.parametrize("scale", [2.0**-60, 2.0**60])  # powers of two round alike
+def test_the_default_prior_follows_the_scale_of_the_rewards(scale):
+    assert chain_actions(scale) == chain_actions(1.0)
+    assert chain_actions(scale, prior_mean=0, prior_sigma=1) != chain_actions(1.0, prior_mean=0, prior_sigma=1)
+
+
+def test_the_default_prior_has_the_stated_mean_and_sigma():
+    agent, given = mdp.BayesianDP(1, 3), mdp.BayesianDP(1, 3, prior_sigma=7)
+    assert mean_and_sigma(agent._learner.prior, agent._learner.observations) == (1, 0.1)
+    steps = [(0, 0.0)] * 99 + [(0, 5.0), (1, 0.0), (1, 0.0)]
+    for action, reward in steps:
+        agent.observe(0, action, reward, 0)
+        given.observe(0, action, reward, 0)
+    rewards = np.array(steps)[:, 1]
+    mean, surprise = rewards.mean() + rewards.std(), 5 * np.sqrt(99 / 100)
+    assert mean_and_sigma(agent._learner.prior, agent._learner.observations) == pytest.approx(
+        (mean, surprise / 2 + rewards.std() / 10)
+    )
+    assert mean_and_sigma(given._learner.prior, given._learner.observations) == pytest.approx((mean, 7))
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_steps_follow_the_table():
 def test_q_learning_finds_the_action_that_pays():
     outcomes = np.array([[[(1, 0, -1)], [(1, 0, 1)]]], mdp.problems.OUTCOME)
     totals = np.zeros(2)
-    runs.q_learning(outcomes, 0.5, 100_000, totals, np.random.default_rng(0))
+    runs.q_learning(outcomes, runs.QChoices(0.5, 0.0, runs.RANDOM), 100_000, totals, np.random.default_rng(0))
     # Random actions average 1.5% of the first half and 0.5% of the second, and each costs 1 on average.
     assert 100_000 - totals == pytest.approx([1500, 500], abs=150)
 
@@ -49,6 +49,17 @@ def test_bayesian_dp_earns_what_strens_reports(problem, count):
         assert ours.mean >= 0.97 * paper.mean
     for ours, paper in zip(rows["Heuristic DP"].ours, rows["Heuristic DP"].paper, strict=True):
         assert ours.mean >= 0.97 * paper.mean - 3 * ours.error
+    for ours, paper in zip(rows["Q-learning, semi-uniform"].ours, rows["Q-learning, semi-uniform"].paper, strict=True):
+        assert ours.mean >= 0.97 * paper.mean - 3 * ours.error
+
+
+@pytest.mark.parametrize(("ties", "share"), [(runs.FIRST, 0), (runs.LAST, 1), (runs.RANDOM, 0.5)])
+def test_q_learning_breaks_ties_as_told(ties, share):
+    outcomes = np.array([[[(1, 0, 0)], [(1, 0, 1)]]], mdp.problems.OUTCOME)
+    first_step, rng = np.zeros(1), np.random.default_rng(0)
+    for _ in range(1000):
+        runs.q_learning(outcomes, runs.QChoices(0.5, 3.0, ties), 1, first_step, rng)
+    assert first_step[0] / 1000 == pytest.approx(share, abs=0.05)
 
 
 def test_a_seed_repeats_on_any_number_of_cores(monkeypatch):

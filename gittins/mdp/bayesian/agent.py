@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from gittins._base import checks
 from gittins.errors import InputError, LimitError
-from gittins.mdp.bayesian.learner import act, new_learner, observe, with_room
+from gittins.mdp.bayesian.learner import act, new_learner, observe, tolerance, with_room
 from gittins.mdp.bayesian.posterior import new_prior
-from gittins.mdp.bayesian.sweeping import NONE, Model, sweep
+from gittins.mdp.bayesian.sweeping import NONE, Model, settle
 from gittins.mdp.planning import MAX_REWARD, discount
 
 MAX_PAIRS = 1_000_000
@@ -26,10 +26,11 @@ class BayesianDP:
     Each trial draws one hypothesis from the posterior, and acts greedily on it. A trial ends on arriving
     in `start` or a `terminal` state, after `trial_steps` steps (by default 1/(1−γ)), or by `new_trial`.
     Terminal states are worth 0. `successors[s]`, where known, lists the states that may follow s.
-    `prior_mean` is the reward expected of an untried action, and `prior_sigma` the likely spread of rewards.
+    `prior_mean` is the reward expected of an untried action, and `prior_sigma` the likely spread of one action's
+    rewards. By default both follow the rewards seen so far, whatever their scale.
     Sweeping stops at a residual of `tol`, by default `prior_sigma`/1000, or after `sweeps` backups a state.
 
-    One agent serves one thread at a time.
+    One agent serves one thread at a time. A bad argument raises InputError, and one past a limit LimitError.
     """
 
     def __init__(
@@ -42,8 +43,8 @@ class BayesianDP:
         start: int | None = None,
         terminal: Iterable[int] = (),
         trial_steps: int | None = None,
-        prior_mean: float = 0.0,
-        prior_sigma: float = 1.0,
+        prior_mean: float | None = None,
+        prior_sigma: float | None = None,
         tol: float | None = None,
         sweeps: int = 100,
         seed: int | np.random.Generator | None = None,
@@ -53,8 +54,8 @@ class BayesianDP:
         if states * actions > MAX_PAIRS:
             raise LimitError(f"times actions must be at most {MAX_PAIRS:,}, not {states * actions:,}", "states")
         gamma = discount(gamma)
-        mean = checks.number(prior_mean, "prior_mean", -MAX_REWARD, MAX_REWARD)
-        sigma = checks.positive(prior_sigma, "prior_sigma")
+        mean = None if prior_mean is None else checks.number(prior_mean, "prior_mean", -MAX_REWARD, MAX_REWARD)
+        sigma = None if prior_sigma is None else checks.positive(prior_sigma, "prior_sigma")
         self._terminal = self._state_set(terminal, "terminal")
         self._successors = None if successors is None else self._successor_sets(successors)
 
@@ -107,7 +108,7 @@ class BayesianDP:
         # A copy is swept, so that looking changes none of the agent's later actions.
         learner = self._learner
         model = Model(*(array.copy() for array in learner.observations.model))
-        sweep(model, learner.gamma, learner.tol, MAX_BACKUPS)
+        settle(model, learner.gamma, tolerance(learner), MAX_BACKUPS)
         if model.heap[0]["residual"] > 0:
             raise LimitError(f"was not reached in {MAX_BACKUPS:,} backups: raise it, or lower gamma", "tol")
         return model.q

@@ -6,6 +6,15 @@ the allowed states not yet seen. The probabilities over those are Dirichlet(coun
 Rewards are Gaussian. After n of them, with mean m and summed squared deviations S, the precision 1/σ² is
 χ²(n)/(S + σ₀²) and the mean is N(m, σ²/n): that is m + t(n)·√(S + σ₀²)/n, with t Student's. Before the first,
 the precision is χ²(2)/σ₀² and the mean is N(μ₀, σ²): that is μ₀ + t(2)·σ₀/√2.
+
+Unless they are given, μ₀ and σ₀ follow the rewards seen so far, whose mean is M and whose standard deviation is s:
+
+    μ₀ = M + s,   σ₀ = J·f + s/10
+
+So an untried action looks better than the average. J is the typical size of a surprise in one pair's rewards, weighted
+by its square: where a click is rare, J is still the size of a click. f is the share of the tried pairs that have paid
+two different rewards, so a few noisy pairs do not cast doubt on many steady ones. Until two rewards differ, s is |M|,
+or else 1. Scaling every reward scales μ₀ and σ₀ with it.
 """
 
 import math
@@ -21,9 +30,12 @@ from gittins.mdp.bayesian.sweeping import NONE, Model, link
 
 # A state may lead to `allowed[first : first + size]`. A terminal state has a `size` of 0.
 SPAN = np.dtype([("first", "i8"), ("size", "i8")])
+STEADY_SHARE = 0.1  # σ₀/s where no pair is noisy
 
 
 class Prior(NamedTuple):
+    """`mean` is μ₀ and `sigma` is σ₀. Either is NaN where it follows the rewards seen."""
+
     mean: float
     sigma: float
     spans: NDArray[Any]
@@ -31,13 +43,13 @@ class Prior(NamedTuple):
 
 
 def new_prior(
-    mean: float,
-    sigma: float,
+    mean: float | None,
+    sigma: float | None,
     states: int,
     successors: Sequence[Collection[int]] | None = None,
     terminal: Collection[int] = (),
 ) -> Prior:
-    """`mean` is μ₀ and `sigma` is σ₀. Without `successors`, any state may follow any other."""
+    """`mean` is μ₀ and `sigma` is σ₀, or None to adapt. Without `successors`, any state may follow any other."""
     spans = np.zeros(states, SPAN)
     if successors is None:
         spans["size"] = states
@@ -47,7 +59,24 @@ def new_prior(
         spans["first"] = spans["size"].cumsum() - spans["size"]
         allowed = [target for row in successors for target in sorted(row)]
     spans["size"][list(terminal)] = 0
-    return Prior(mean, sigma, spans, np.array(allowed, np.int64))
+    return Prior(
+        math.nan if mean is None else mean, math.nan if sigma is None else sigma, spans, np.array(allowed, np.int64)
+    )
+
+
+@kernel
+def mean_and_sigma(prior: Prior, observations: Observations) -> tuple[float, float]:
+    """μ₀ and σ₀ as they stand."""
+    overall = observations.rewards[0]
+    spread = math.sqrt(overall["squares"] / max(overall["visits"], 1)) or abs(overall["mean"]) or 1.0
+    noise = 0.0
+    if overall["surprise_2"] > 0:
+        noise = (
+            math.sqrt(overall["surprise_4"] / overall["surprise_2"]) * overall["noisy_pairs"] / overall["tried_pairs"]
+        )
+    mean = overall["mean"] + spread if math.isnan(prior.mean) else prior.mean
+    sigma = noise + STEADY_SHARE * spread if math.isnan(prior.sigma) else prior.sigma
+    return mean, sigma
 
 
 @inlined
@@ -66,7 +95,8 @@ def draw(hypothesis: Model, observations: Observations, prior: Prior, gamma: flo
     It needs room for the edges of `observations`, and one more for each state and action.
     """
     q, nodes, edges, _ = hypothesis
-    pairs, tallies, _, likeliest = observations
+    pairs, tallies, likeliest = observations.pairs, observations.tallies, observations.model
+    mean, sigma = mean_and_sigma(prior, observations)
     states, actions = q.shape
     for state in range(states):
         nodes[state]["value"] = likeliest.nodes[state]["value"]
@@ -103,4 +133,4 @@ def draw(hypothesis: Model, observations: Observations, prior: Prior, gamma: flo
                 edge = edges[slot]
                 edge["probability"] /= total
                 future += edge["probability"] * nodes[edge["target"]]["value"]
-            q[state, action] = _mean_reward(pair, prior.mean, prior.sigma, rng) + gamma * future
+            q[state, action] = _mean_reward(pair, mean, sigma, rng) + gamma * future

@@ -97,3 +97,11 @@ def sweep(model: Model, gamma: float, tol: float, backups: int) -> None:
             q[changed, edge["action"]] += edge["probability"] * change
             slot = edge["next_in"]
         rank(model, changed, tol)
+
+
+@kernel
+def settle(model: Model, gamma: float, tol: float, backups: int) -> None:
+    """`sweep`, for a model whose heap is out of date or was ranked with another `tol`."""
+    for state in range(len(model.q)):
+        rank(model, state, tol)
+    sweep(model, gamma, tol, backups)

@@ -18,33 +18,30 @@ from gittins.mdp.bayesian.observations import new_observations
 from gittins.mdp.bayesian.posterior import new_prior
 from gittins.mdp.problems import PROBLEMS, Problem, chain, loop, maze
 from gittins.mdp.strens.published import PHASES, TABLE
-from gittins.mdp.strens.runs import bayesian_dp, heuristic_dp, q_learning
+from gittins.mdp.strens.runs import FIRST, LAST, RANDOM, QChoices, bayesian_dp, heuristic_dp, q_learning
 
 GAMMA = 0.99
+SWEEPS = 2  # backups a state for each hypothesis: more take longer, and earn no more here
 HEURISTIC_TOL = 1e-4
 MAX_RUNS = 10_000
 
 
 @dataclass(frozen=True)
 class Design:
-    """The paper fixes `steps`, `runs`, `trial_steps` and `knows_successors`, and leaves the rest open."""
+    """The paper fixes all but `q_choices`, which are the best that `benchmarks/strens.py` finds."""
 
     build: Callable[[], Problem]
     steps: int
     runs: int
-    prior_mean: float
-    prior_sigma: float
-    sweeps: int
+    q_choices: QChoices
     trial_steps: int | None = None
     knows_successors: bool = False
 
 
 DESIGNS = {
-    "chain": Design(chain, steps=1000, runs=256, prior_mean=2.0, prior_sigma=2.0, sweeps=20),
-    "loop": Design(loop, steps=1000, runs=256, prior_mean=1.0, prior_sigma=0.1, sweeps=20),
-    "maze": Design(
-        maze, 20_000, runs=16, prior_mean=0.2, prior_sigma=0.01, sweeps=2, trial_steps=24, knows_successors=True
-    ),
+    "chain": Design(chain, 1000, 256, QChoices(0.99, 0.0, FIRST)),
+    "loop": Design(loop, 1000, 256, QChoices(0.99, 0.0, LAST)),
+    "maze": Design(maze, 20_000, 16, QChoices(0.1, 0.0, RANDOM), trial_steps=24, knows_successors=True),
 }
 
 
@@ -116,7 +113,7 @@ def compare(problem: str, *, runs: int | None = None, seed: int | None = 0) -> C
 
 def _q_learning(world: Problem, design: Design, rng: np.random.Generator) -> Floats:
     totals = np.zeros(PHASES[-1])
-    q_learning(world.outcomes, GAMMA, design.steps, totals, rng)
+    q_learning(world.outcomes, design.q_choices, design.steps, totals, rng)
     return totals
 
 
@@ -132,11 +129,11 @@ def _bayesian_dp(world: Problem, design: Design, rng: np.random.Generator) -> Fl
     states, actions, _ = world.outcomes.shape
     successors = world.successors if design.knows_successors else None
     learner = new_learner(
-        new_prior(design.prior_mean, design.prior_sigma, states, successors),
+        new_prior(None, None, states, successors),
         actions,
         gamma=GAMMA,
         tol=None,
-        sweeps=design.sweeps,
+        sweeps=SWEEPS,
         start=0,
         trial_steps=design.trial_steps,
         edges=world.outcomes.size,
