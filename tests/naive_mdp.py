@@ -54,3 +54,32 @@ def draw_mean_reward(rewards, prior_mean, prior_sigma, rng):
         return rng.normal(prior_mean, prior_sigma / np.sqrt(rng.chisquare(2)))
     sigma = np.sqrt((n * np.var(rewards) + prior_sigma**2) / rng.chisquare(n))
     return rng.normal(np.mean(rewards), sigma / np.sqrt(n))
+
+
+def car_step(x, velocity, force):
+    """Appendix A of McInerney (2014), with the ground's slope and bend found by finite differences."""
+
+    def height(at):
+        return at**2 + at if x < 0 else at / np.sqrt(1 + 5 * at**2)
+
+    slope = (height(x + 1e-4) - height(x - 1e-4)) / 2e-4
+    bend = (height(x + 1e-4) - 2 * height(x) + height(x - 1e-4)) / 1e-8
+    acceleration = (
+        force / np.sqrt(1 + slope**2) - 9.81 * slope / (1 + slope**2) - velocity**2 * slope * bend / (1 + slope**2)
+    )
+    return x + 0.2 * velocity + 0.02 * acceleration, velocity + 0.2 * acceleration
+
+
+def linear_model_values(step, reward, gamma, states, actions, basis, noise, weight_variance, iterations):
+    """Algorithm 2 of McInerney (2014), about the values' mean, over a list of actions. Returns the last estimate."""
+    phi = np.array([basis(state) for state in states]).T
+    precision = phi @ phi.T / noise**2 + np.eye(len(phi)) / weight_variance
+
+    def fitted(values):
+        weights = np.linalg.solve(precision, phi @ (values - np.mean(values))) / noise**2
+        return lambda state: np.mean(values) + basis(state) @ weights
+
+    estimate = fitted(np.array([reward(state) for state in states]))
+    for _ in range(iterations):
+        estimate = fitted(np.array([reward(s) + gamma * max(estimate(step(s, a)) for a in actions) for s in states]))
+    return estimate

@@ -23,7 +23,7 @@ from gittins._base.jit import inlined
 
 _LEAST_EXPONENT = -700.0
 _LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # log 2 in two parts; the first multiplies exactly
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
 
 
 class Expansion(NamedTuple):
@@ -74,8 +74,11 @@ def _exp(x: float) -> float:
     bounded = max(x, _LEAST_EXPONENT)
     twos = np.floor(bounded * (1 / math.log(2)) + 0.5)
     rest = bounded - twos * _LOG2_HIGH - twos * _LOG2_LOW
-    series = 0.0
-    for coefficient in _TAYLOR:
-        series = series * rest + coefficient
+    square = rest * rest
+    fourth = square * square
+    series = _TAYLOR[12]
+    for first in (8, 4, 0):  # four terms at a time, which the processor can work on side by side
+        low, high = _TAYLOR[first] + _TAYLOR[first + 1] * rest, _TAYLOR[first + 2] + _TAYLOR[first + 3] * rest
+        series = series * fourth + (low + high * square)
     power: float = np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
     return series * power if x > _LEAST_EXPONENT else 0.0

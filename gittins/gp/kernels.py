@@ -17,6 +17,7 @@ from gittins.gp.likelihood import MarginalisedFamily
 
 Bounds = ArrayLike | Literal["fixed"]
 
+MAX_SCALE = 1e29  # of a bound: exp(log(bound)) must still pass the checks
 FORMS = {"squared_exponential": SQUARED_EXPONENTIAL, "exponential": EXPONENTIAL, "periodic": PERIODIC}
 
 
@@ -77,7 +78,11 @@ class MarginalisedKernel(StationaryKernelMixin, NormalizedKernelMixin, Kernel): 
         return matrix, (family.ties @ family.first.gradient(left)).transpose(0, 2, 1)
 
     def _check(self) -> None:
-        self.family(floats(self.length_scale, "length_scale").size)
+        lengths = floats(self.length_scale, "length_scale").size
+        for name, most in (("length_scale", MAX_SCALE), ("spread", MAX_SPREAD / 2), ("period", MAX_SCALE)):
+            bounds = getattr(self, f"{name}_bounds", "fixed")
+            _check_bounds(bounds, f"{name}_bounds", lengths if name == "length_scale" else 1, most)
+        self.family(lengths)
 
     def _arguments(self) -> list[str]:
         lengths = ", ".join(f"{length:.3g}" for length in np.ravel(self.length_scale))
@@ -117,9 +122,9 @@ class AMGE(MarginalisedKernel):
         period_bounds: Bounds = (1e-5, 1e5),
     ) -> None:
         self.length_scale, self.spread, self.form, self.period = length_scale, spread, form, period
-        self.length_scale_bounds = _bounds(length_scale_bounds, "length_scale_bounds")
-        self.spread_bounds = _bounds(spread_bounds, "spread_bounds", MAX_SPREAD / 2)
-        self.period_bounds = _bounds(period_bounds, "period_bounds")
+        self.length_scale_bounds = length_scale_bounds
+        self.spread_bounds = spread_bounds
+        self.period_bounds = period_bounds
         self._check()
 
     @property
@@ -159,8 +164,8 @@ class AMMAT(MarginalisedKernel):
         spread_bounds: Bounds = SPREAD_BOUNDS,
     ) -> None:
         self.length_scale, self.spread = length_scale, spread
-        self.length_scale_bounds = _bounds(length_scale_bounds, "length_scale_bounds")
-        self.spread_bounds = _bounds(spread_bounds, "spread_bounds", MAX_SPREAD / 2)
+        self.length_scale_bounds = length_scale_bounds
+        self.spread_bounds = spread_bounds
         self._check()
 
     def _form_and_period(self) -> tuple[int, float]:
@@ -174,10 +179,9 @@ def _points(values: ArrayLike, field: str) -> Floats:
     return points
 
 
-def _bounds(bounds: Bounds, field: str, most: float = 1e29) -> Bounds:
-    """The same object, checked."""
-    if not (isinstance(bounds, str) and bounds == "fixed"):
-        pairs = floats(bounds, field, lambda value, field: checks.positive(value, field, 1e-29, most))
-        if pairs.ndim not in (1, 2) or pairs.shape[-1] != 2 or (pairs[..., 0] > pairs[..., 1]).any():
-            raise InputError(f'must be "fixed" or (least, most), not {reprlib.repr(bounds)}', field)
-    return bounds
+def _check_bounds(bounds: Bounds, field: str, count: int, most: float) -> None:
+    if isinstance(bounds, str) and bounds == "fixed":
+        return
+    pairs = floats(bounds, field, lambda value, field: checks.positive(value, field, 1 / MAX_SCALE, most))
+    if pairs.shape not in ((2,), (1, 2), (count, 2)) or (pairs[..., 0] > pairs[..., 1]).any():
+        raise InputError(f'must be "fixed" or (least, most), not {reprlib.repr(bounds)}', field)

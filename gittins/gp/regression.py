@@ -70,6 +70,8 @@ def fit_map(
         LimitError: There are more than 10,000 points or 200 dimensions.
     """
     points, values = _checked_data(X, y)
+    if not isinstance(normalize_y, bool):
+        raise InputError(f"must be True or False, not {reprlib.repr(normalize_y)}", "normalize_y")
     kernel = _default_kernel(points) if kernel is None else kernel
     family = _family(kernel, points)
     width = None if prior_width is None else checks.positive(prior_width, "prior_width")

@@ -5,7 +5,6 @@ needs far fewer steps than a quasi-Newton method. On many points, the first step
 """
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,30 +36,37 @@ class HyperPrior:
 
 
 def most_probable(
-    family: KernelFamily, prior: HyperPrior, starts: Iterable[Floats], points: Floats, y: Floats, tol: float
+    family: KernelFamily, prior: HyperPrior, starts: list[Floats], points: Floats, y: Floats, tol: float
 ) -> Factorised:
-    """Climb from the best of `starts`, until a step promises less than `tol` in the log posterior."""
-    starts = [np.clip(start, prior.low, prior.high) for start in starts]
-    if len(y) >= SAMPLE_SHARE * LEAST_SAMPLE and len(starts) > 1:
+    """Search from `starts`, each a value of `logs`, until a step promises less than `tol` in the log posterior."""
+    if len(y) >= SAMPLE_SHARE * LEAST_SAMPLE:
         sample = np.random.default_rng(0).permutation(len(y))[: len(y) // SAMPLE_SHARE]
         found = most_probable(family, prior, starts, points[sample], y[sample], max(tol, 0.1)).logs
         # A sample that looks like noise may only be too sparse to show the signal.
         starts = [found] if found[SIGNAL] > found[NOISE] + math.log(2) else [found, *starts]
+    return improve(family, prior, starts, points, y, tol, MAX_STEPS)
+
+
+def improve(
+    family: KernelFamily, prior: HyperPrior, starts: list[Floats], points: Floats, y: Floats, tol: float, steps: int
+) -> Factorised:
+    """Take at most `steps` steps from the best of `starts`. Raises InputError if C cannot be factorised."""
+    starts = [np.clip(start, prior.low, prior.high) for start in starts]
     best = max((factorise(family, start, points, y) for start in starts), key=prior.log_posterior)
     while best is None and starts[0][NOISE] < prior.high[NOISE]:
         starts[0][NOISE] = min(starts[0][NOISE] + MAX_RADIUS, prior.high[NOISE])
         best = factorise(family, starts[0], points, y)
     if best is None:
         raise InputError("is too small for these points, or the kernel is not positive definite", "noise")
-    return _climb(family, prior, best, points, y, tol)
+    return _climb(family, prior, best, points, y, tol, steps)
 
 
 def _climb(
-    family: KernelFamily, prior: HyperPrior, at: Factorised, points: Floats, y: Floats, tol: float
+    family: KernelFamily, prior: HyperPrior, at: Factorised, points: Floats, y: Floats, tol: float, steps: int
 ) -> Factorised:
     free = prior.low < prior.high
     radius = MAX_RADIUS
-    for _ in range(MAX_STEPS if free.any() else 0):
+    for _ in range(steps if free.any() else 0):
         gradient, information = derivatives(family, at, points, y)
         gradient = (gradient - prior.precision * (at.logs - prior.centre))[free]
         curvature = (information + np.diag(prior.precision))[np.ix_(free, free)]

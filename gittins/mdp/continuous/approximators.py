@@ -13,19 +13,19 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import svd
 from scipy.ndimage import map_coordinates
-from scipy.spatial import KDTree
 
 from gittins._base.arrays import Floats, Integers
 from gittins.gp.correlations import PERIOD, Correlation
 from gittins.gp.hyperpriors import hyper_prior, starts
 from gittins.gp.likelihood import FAMILY, NOISE, SIGNAL, MarginalisedFamily
-from gittins.gp.search import most_probable
+from gittins.gp.search import improve
 from gittins.mdp.continuous import boxes
 from gittins.mdp.continuous.backups import ValueFunction
+from gittins.mdp.continuous.neighbours import nearest
 
 MORE_NEIGHBOURS = 3  # than the dimensions
 PRIOR_WIDTH = 2.0
-FIT_TOL = 0.5  # in the log posterior: the next fit starts where this one stops
+FIT_TOL, FIT_STEPS = 0.5, 2  # a fit can be rough, because the next one starts where it stops
 LEAST_NOISE = 1e-3  # of the values' variance: a closer fit swings widely beside a cliff
 
 
@@ -70,26 +70,20 @@ class LimitedSmoother:
 
     def __init__(self, smoother: Smoother, support: Floats, box: Floats) -> None:
         self._smoother = smoother
-        sides = boxes.sides(box)
-        self._nearest = partial(_nearest, KDTree(support / sides), sides, min(len(box) + MORE_NEIGHBOURS, len(support)))
+        self._nearest = partial(nearest, box, support, min(len(box) + MORE_NEIGHBOURS, len(support)))
 
     def function(self, values: Floats) -> ValueFunction:
         return partial(_limited_function, self._smoother.function(values), self._nearest, values)
 
     def at(self, states: Floats) -> Callable[[Floats], Floats]:
-        estimates, nearest = self._smoother.at(states), self._nearest(states)
-        return lambda values: _within_range(estimates(values), values[nearest])
-
-
-def _nearest(tree: KDTree, sides: Floats, count: int, states: Floats) -> Integers:
-    """Shape (count, states)."""
-    return np.ascontiguousarray(tree.query(states / sides, count)[1].T)
+        estimates, neighbours = self._smoother.at(states), self._nearest(states)
+        return lambda values: _within_range(estimates(values), values[neighbours])
 
 
 def _limited_function(
-    function: ValueFunction, nearest: Callable[[Floats], Integers], values: Floats, states: Floats
+    function: ValueFunction, neighbours: Callable[[Floats], Integers], values: Floats, states: Floats
 ) -> Floats:
-    return _within_range(function(states), values[nearest(states)])
+    return _within_range(function(states), values[neighbours(states)])
 
 
 def _within_range(estimates: Floats, nearby: Floats) -> Floats:
@@ -97,7 +91,7 @@ def _within_range(estimates: Floats, nearby: Floats) -> Floats:
 
 
 class GaussianProcessTrainer:
-    """Fits the most probable hyperparameters. Each fit starts from the last one.
+    """Moves the hyperparameters towards the most probable ones, from where the last call left them.
 
     `theta` is the centre of their prior, and `bounds` holds the least and the most of each entry.
     """
@@ -106,18 +100,17 @@ class GaussianProcessTrainer:
         self._family = family
         self._prior = hyper_prior(theta, bounds, PRIOR_WIDTH)
         self._prior.low[NOISE] = math.log(LEAST_NOISE)
-        self._first_starts = starts(theta, family.ties[:, :PERIOD].max(axis=1))
-        self._starts = self._first_starts
+        self._starts = starts(theta, family.ties[:, :PERIOD].max(axis=1))
+        self._centre = self._starts[0]
 
     def __call__(self, states: Floats, values: Floats) -> Smoother:
         scale = values.std()
         if scale > 1e-12 * np.abs(values).max():
-            y, tol = (values - values.mean()) / scale, FIT_TOL
+            y = (values - values.mean()) / scale
+            fit = improve(self._family, self._prior, self._starts, states, y, FIT_TOL, FIT_STEPS)
+            self._starts = [fit.logs, self._centre]  # the values may change so much that the last fit is no guide
         else:  # values that are all the same say nothing of the hyperparameters
-            y, tol = np.zeros(len(values)), math.inf
-        fit = most_probable(self._family, self._prior, self._starts if y.any() else self._starts[:1], states, y, tol)
-        # A fit that found mostly noise is a poor place to start from.
-        self._starts = [fit.logs] if y.any() and fit.logs[SIGNAL] > fit.logs[NOISE] else self._first_starts
+            fit = improve(self._family, self._prior, [self._centre], states, np.zeros(len(values)), FIT_TOL, 0)
         signal = math.exp(fit.logs[SIGNAL])
         return RadialSmoother(self._family.member(fit.logs[FAMILY]), states, lambda y: signal * fit.solve(y))
 

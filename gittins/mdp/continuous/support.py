@@ -1,12 +1,12 @@
 """Where the support states go: the states at which values are computed, and from which the rest are estimated."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from gittins._base.arrays import Floats
 from gittins.mdp.continuous import boxes
 from gittins.mdp.continuous.backups import PLANNING, ValueFunction, follow
 from gittins.mdp.continuous.dynamics import ContinuousProblem
+from gittins.mdp.continuous.neighbours import farthest
 
 VISITED_SHARE = 0.35
 MARGIN = 0.03  # of each side: even points that fall this far outside are moved onto the edge
@@ -42,15 +42,4 @@ def even_and_visited(
     visited = boxes.jittered(box, visited[problem.contains(visited)], PATH_JITTER * boxes.sides(box), rng)
     wanted = min(wanted, len(visited))
     covering = even(problem, count - wanted, rng)
-    return np.vstack([covering, visited[_farthest(visited / boxes.sides(box), covering / boxes.sides(box), wanted)]])
-
-
-def _farthest(candidates: Floats, taken: Floats, count: int) -> list[int]:
-    """Pick rows of `candidates` one by one, each as far as can be from `taken` and from the earlier picks."""
-    gaps = KDTree(taken).query(candidates)[0] ** 2
-    columns = np.ascontiguousarray(candidates.T)
-    picks = []
-    for _ in range(count):
-        picks.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, ((columns - columns[:, picks[-1], None]) ** 2).sum(axis=0))
-    return picks
+    return np.vstack([covering, visited[farthest(box, covering, wanted, visited)]])
