@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,8 @@ MAX_POINTS = 10_000
 MAX_DIMENSIONS = 200
 MAX_GRADIENT_ENTRIES = 200_000_000  # of a kernel that scikit-learn differentiates
 MAX_VALUE = 1e25
-TOL = 1e-3
+TOL = 1e-3  # in the log posterior
+JITTERS = (0.0, 1e-13, 1e-11, 1e-9)  # as shares of the signal's variance
 
 
 @dataclass(frozen=True)
@@ -87,11 +89,17 @@ def fit_map(
     found = most_probable(family, prior, _starts(kernel, points), points, centred / scale, TOL).logs
 
     unit = 1.0 if normalize_y else scale**2
-    variances = unit * np.exp([found, prior.low, prior.high])
-    fitted = ConstantKernel(variances[0, SIGNAL], tuple(variances[1:, SIGNAL])) * kernel.clone_with_theta(
-        found[FAMILY]
-    ) + WhiteKernel(variances[0, NOISE], tuple(variances[1:, NOISE]))
-    return GaussianProcessRegressor(fitted, alpha=0.0, optimizer=None, normalize_y=normalize_y).fit(X, values)
+    variances, lows, highs = unit * np.exp([found, prior.low, prior.high])
+    scaled = ConstantKernel(variances[SIGNAL], (lows[SIGNAL], highs[SIGNAL])) * kernel.clone_with_theta(found[FAMILY])
+    whole = scaled + WhiteKernel(variances[NOISE], (lows[NOISE], highs[NOISE]))
+    # Without noise, the search ends where the matrix can only just be factorised, and scikit-learn rounds differently.
+    for jitter in JITTERS:
+        model = GaussianProcessRegressor(
+            whole, alpha=jitter * variances[SIGNAL], optimizer=None, normalize_y=normalize_y
+        )
+        with suppress(np.linalg.LinAlgError):
+            return model.fit(X, values)
+    raise InputError("is not positive definite on these points", "kernel")
 
 
 def _checked_data(X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:

@@ -65,6 +65,12 @@ def test_a_wave_too_fine_for_the_sample_is_still_found():
     assert np.std(gp.fit_map(x, truth + 0.1 * rng.normal(size=400)).predict(x) - truth) < 0.1
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_straight_line_without_noise(seed):
+    x = np.random.default_rng(seed).random((200, 1))
+    assert gp.fit_map(x, x[:, 0], prior_width=None).predict(x) == pytest.approx(x[:, 0], abs=1e-5)
+
+
 def test_units_do_not_matter():
     (x, y), (others, _) = sample(50), sample(9, seed=1)
     units = np.array([1e6, 1e-4])

@@ -54,6 +54,15 @@ def test_the_car_follows_appendix_a():
     assert CAR.reward(np.array([[0.6, 0], [0.65, 0], [0.6, -0.1]])) == pytest.approx(np.exp([0, -0.5, -2]))
 
 
+def test_a_problem_takes_one_state_too():
+    assert CAR.step(VALLEY, 1) == pytest.approx([-0.48, 0.2])
+    assert CAR.reward([0.6, 0]) == 1
+    with pytest.raises(InputError, match="actions: must have a row for each of 2 states"):
+        CAR.step([VALLEY] * 2, 1)
+    with pytest.raises(InputError, match="actions: is missing"):
+        walk(reward=lambda states, actions=0: states).reward(0.5)
+
+
 def test_the_best_run_arrives_at_step_8(optimum):
     run = optimum.rollout(VALLEY, 26)
     assert (np.argmax(run.rewards > 0.5), round(run.total, 1)) == (8, 18.0)

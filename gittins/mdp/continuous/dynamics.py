@@ -65,17 +65,18 @@ class ContinuousProblem:
         self.state_names = _names(state_names, len(self.state_bounds))
         self._step, self._reward, self._vectorized = step, reward, flag(vectorized, "vectorized")
 
-    def step(self, states: Floats, actions: Floats) -> Floats:
-        """The next state for each row of `states` and `actions`. Raises InputError if the user's result is unfit."""
-        return self._call(self._step, "step", states.shape, states, actions)
+    def step(self, states: ArrayLike, actions: ArrayLike) -> Floats:
+        """The state that follows one state and action, or each row of them.
 
-    def reward(self, states: Floats, actions: Floats | None = None) -> Floats:
-        """The reward for each row. `actions` may be left out unless `reward_uses_action`."""
-        if not self.reward_uses_action:
-            return self._call(self._reward, "reward", states.shape[:1], states)
-        if actions is None:
+        Raises InputError if the arguments, or what the user's function returns, have a bad shape or are not finite.
+        """
+        return self._call(self._step, "step", (len(self.state_bounds),), states, actions)
+
+    def reward(self, states: ArrayLike, actions: ArrayLike | None = None) -> Floats:
+        """The reward, as for `step`. `actions` may be left out unless `reward_uses_action`."""
+        if self.reward_uses_action and actions is None:
             raise InputError("is missing, and this problem's reward depends on it", "actions")
-        return self._call(self._reward, "reward", states.shape[:1], states, actions)
+        return self._call(self._reward, "reward", (), states, actions if self.reward_uses_action else None)
 
     def contains(self, states: Floats) -> NDArray[np.bool_]:
         """Whether each row of `states` is within the bounds."""
@@ -86,18 +87,35 @@ class ContinuousProblem:
 
     def checked_states(self, states: ArrayLike, field: str, most: int) -> tuple[Floats, bool]:
         """One state, or up to `most` rows of them, as rows within the bounds; and whether rows were given."""
-        array, dimensions = floats(states, field), len(self.state_bounds)
-        if array.ndim > 2 or not array.size or np.atleast_1d(array).shape[-1] != dimensions:
-            raise InputError(f"must have the shape ({dimensions},) or (n, {dimensions}), not {array.shape}", field)
-        rows = array.reshape(-1, dimensions)
+        rows, several = _rows(states, field, len(self.state_bounds))
+        if not len(rows):
+            raise InputError("has no rows", field)
         if len(rows) > most:
             raise LimitError(f"may have at most {most:,} states, not {len(rows):,}", field)
         inside = self.contains(rows)
         if not inside.all():
             raise InputError(f"{rows[inside.argmin()].tolist()} is outside {self.state_bounds.tolist()}", field)
-        return rows, array.ndim == 2
+        return rows, several
 
-    def _call(self, function: Callable[..., Any], field: str, shape: tuple[int, ...], *arguments: Floats) -> Floats:
+    def _call(
+        self,
+        function: Callable[..., Any],
+        field: str,
+        each: tuple[int, ...],
+        states: ArrayLike,
+        actions: ArrayLike | None,
+    ) -> Floats:
+        """`each` is the shape of the result for one state."""
+        rows, several = _rows(states, "states", len(self.state_bounds))
+        arguments = [rows] if actions is None else [rows, _rows(actions, "actions", len(self.action_bounds))[0]]
+        if len(arguments[-1]) != len(rows):
+            raise InputError(f"must have a row for each of {len(rows)} states, not {len(arguments[-1])}", "actions")
+        result = self._checked_result(function, field, (len(rows), *each), arguments)
+        return result if several else result[0]
+
+    def _checked_result(
+        self, function: Callable[..., Any], field: str, shape: tuple[int, ...], arguments: list[Floats]
+    ) -> Floats:
         if not shape[0]:
             return np.empty(shape)
         copies = [np.array(argument, np.float64) for argument in arguments]  # the function may write to them
@@ -124,6 +142,14 @@ class ContinuousProblem:
             )
             raise InputError(f"returned {result[row].tolist()} for {given}: it must be finite, within ±1e30", field)
         return result
+
+
+def _rows(values: ArrayLike, field: str, dimensions: int) -> tuple[Floats, bool]:
+    """One vector or rows of vectors, as rows; and whether rows were given."""
+    array = floats(values, field)
+    if array.ndim > 2 or np.atleast_1d(array).shape[-1] != dimensions:
+        raise InputError(f"must have the shape ({dimensions},) or (n, {dimensions}), not {array.shape}", field)
+    return array.reshape(-1, dimensions), array.ndim == 2
 
 
 def flag(value: Any, field: str) -> bool:
