@@ -15,6 +15,7 @@ from gittins.errors import InputError
 from gittins.gp.likelihood import NOISE, SIGNAL, Factorised, KernelFamily, derivatives, factorise
 
 MAX_STEPS = 100
+PLAIN_STEPS = 4  # a search that lasts longer is zigzagging, so the curvature is corrected from then on
 MAX_RADIUS = 2.0  # the most that one step may change a logarithm
 SAMPLE_SHARE, LEAST_SAMPLE = 3, 100  # a sample has a third of the points, and at least 100
 
@@ -66,10 +67,13 @@ def _climb(
 ) -> Factorised:
     free = prior.low < prior.high
     radius = MAX_RADIUS
-    for _ in range(steps if free.any() else 0):
+    step = last_gradient = np.zeros(free.sum())
+    for taken in range(steps if free.any() else 0):
         gradient, information = derivatives(family, at, points, y)
         gradient = (gradient - prior.precision * (at.logs - prior.centre))[free]
         curvature = (information + np.diag(prior.precision))[np.ix_(free, free)]
+        if taken >= PLAIN_STEPS:
+            curvature = _with_secant(curvature, step, last_gradient - gradient)
         room = (prior.low - at.logs)[free], (prior.high - at.logs)[free]
         while True:
             step = _newton_step(gradient, curvature, np.maximum(room[0], -radius), np.minimum(room[1], radius))
@@ -86,8 +90,18 @@ def _climb(
                 radius = min(2 * radius, MAX_RADIUS)
             if tried is not None and gained > 0:
                 break
-        at = tried
+        at, last_gradient = tried, gradient
     return at
+
+
+def _with_secant(curvature: Floats, step: Floats, fall: Floats) -> Floats:
+    """Correct the curvature along the last `step` to match the gradient's `fall` over it (the BFGS update)."""
+    expected = curvature @ step
+    if not (step @ expected > 0 and step @ fall > 0):
+        return curvature
+    return np.asarray(
+        curvature + np.outer(fall, fall) / (step @ fall) - np.outer(expected, expected) / (step @ expected)
+    )
 
 
 def _newton_step(gradient: Floats, curvature: Floats, low: Floats, high: Floats) -> Floats:
