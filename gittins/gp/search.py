@@ -1,7 +1,7 @@
 """The search for the most probable hyperparameters: Newton's method within a trust region.
 
-Each step costs one factorisation and one inverse, and uses the information of `likelihood` as its curvature, so it
-needs far fewer steps than a quasi-Newton method. On many points, the first steps are taken on a sample of them.
+Each step costs one factorisation and one inverse, and takes its curvature from the information of `likelihood`.
+On many points, the first steps are taken on a sample of them.
 """
 
 import math
