@@ -24,7 +24,7 @@ from gittins.errors import (
 from gittins_service.route_table import allowed_methods
 
 STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
-_MAX_LISTED = 1_000  # pydantic cannot give its first complaint without building them all, which is slow
+MAX_COMPLAINTS = 1_000  # pydantic cannot give its first complaint without building them all, which is slow
 _MEANINGS = {
     401: "The key is missing or wrong",
     403: "The key, or without keys the Host, may not do this",
@@ -104,7 +104,7 @@ async def _on_ours(_: Request, error: GittinsError) -> Response:
 
 
 async def _on_validation(_: Request, error: ValidationError) -> Response:
-    if error.error_count() > _MAX_LISTED:
+    if error.error_count() > MAX_COMPLAINTS:
         return error_response(InputError(f"has {error.error_count():,} wrong or unknown fields", "body"))
     first = error.errors(include_url=False, include_input=False)[0]
     return error_response(_from_complaint(first, first["loc"]))

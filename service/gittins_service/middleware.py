@@ -2,7 +2,6 @@
 
 from asyncio import CancelledError
 from time import perf_counter
-from typing import Any
 
 import orjson
 from fastapi import FastAPI
@@ -21,7 +20,8 @@ from gittins_service.route_table import RouteEntry, route_entries, route_path
 
 _JSON_HEADER = (b"content-type", JSON)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
-_REMEMBERED = 4_096
+_REMEMBERED = 4_096  # paths of hot routes, so that a request need not try the routes' patterns
+_ERROR = "gittins.error"
 
 Found = tuple[RouteEntry | None, FastRoute | None, dict[str, str]]
 
@@ -37,7 +37,8 @@ class ServiceMiddleware:
         self._routes = [(entry, fast_route(entry)) for entry in route_entries(service)]
         self._found: dict[tuple[str, str], Found] = {}
         # The handler of last resort belongs to the outermost middleware.
-        self._handlers = {key: on for key, on in service.exception_handlers.items() if key not in (500, Exception)}
+        handlers = {key: on for key, on in service.exception_handlers.items() if key not in (500, Exception)}
+        self._handle_error = ExceptionMiddleware(_raise_error, handlers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -94,11 +95,12 @@ class ServiceMiddleware:
         if isinstance(error, CancelledError):
             await error_response(UnavailableError("the service is stopping; try again"))(scope, receive, send)
             raise error
+        scope[_ERROR] = error
+        await self._handle_error(scope, receive, send)
 
-        async def fail(*_: Any) -> None:
-            raise error
 
-        await ExceptionMiddleware(fail, self._handlers)(scope, receive, send)
+async def _raise_error(scope: Scope, _: Receive, __: Send) -> None:
+    raise scope.pop(_ERROR)
 
 
 class _WatchedSend:

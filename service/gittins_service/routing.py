@@ -8,12 +8,12 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from gittins.errors import InputError
 from gittins_service.auth import is_public
 from gittins_service.bodies import JSON
-from gittins_service.errors import documented
+from gittins_service.errors import MAX_COMPLAINTS, documented
 
 
 def service_router(*statuses: int, prefix: str = "") -> APIRouter:
@@ -50,11 +50,7 @@ class ServiceRoute(APIRoute):
         elif query_string and self._body and not _takes_query(self.dependant):
             raise InputError("this route takes its fields in the JSON body", "query")
         if self._body:
-            try:
-                arguments["body"] = self._body.validate_python(orjson.loads(body or b"{}"))
-            except ValueError:
-                # Pydantic's own parser is slower, but it names the field that holds a NaN, and speaks of JSON's types.
-                arguments["body"] = self._body.validate_json(body or b"{}")
+            arguments["body"] = _parse_json(self._body, body or b"{}")
         return arguments
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -82,6 +78,16 @@ class _ParsedRequest(Request):
 
     async def json(self) -> Any:
         return self._parsed
+
+
+def _parse_json(validator: Any, text: bytes) -> Any:
+    """orjson is quicker. Where it fails, pydantic's parser names the field that holds a NaN, or a wrong JSON type."""
+    try:
+        return validator.validate_python(orjson.loads(text))
+    except ValueError as error:
+        if isinstance(error, ValidationError) and error.error_count() > MAX_COMPLAINTS:
+            raise
+    return validator.validate_json(text)
 
 
 def _takes_query(dependant: Dependant) -> bool:
