@@ -16,7 +16,7 @@ from gittins_service import logs
 from gittins_service.app import create_app
 from gittins_service.live_tables import LiveTables
 from gittins_service.settings import ServiceSettings
-from gittins_service.uvicorn_protocol import OneWriteProtocol
+from gittins_service.uvicorn_protocol import HttpProtocol
 from gittins_service.warm import fill_cache
 
 _DRAIN_SECONDS = 30
@@ -34,7 +34,7 @@ def serve(settings: ServiceSettings) -> None:
         "access_log": False,
         "proxy_headers": False,
         "server_header": False,
-        "http": OneWriteProtocol,
+        "http": HttpProtocol,
         "ws": "none",
         "lifespan": "on",
         "timeout_keep_alive": 75,  # longer than a load balancer's, so that it never writes to a closing socket
