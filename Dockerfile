@@ -16,10 +16,12 @@ WORKDIR /data
 RUN python -m gittins_service.warm
 
 # On this address the service refuses to start without GITTINS_API_KEY.
-ENV GITTINS_HOST=0.0.0.0 GITTINS_PORT=8000 GITTINS_STATE=/data/campaigns.db
+ENV GITTINS_HOST=0.0.0.0 GITTINS_STATE=/data/campaigns.db
+# `docker stop` kills after 10 s.
+ENV GITTINS_DRAIN_SECONDS=8
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=3s --start-period=120s \
-    CMD ["python", "-c", "import os, urllib.request; urllib.request.urlopen(f'http://127.0.0.1:{os.environ[\"GITTINS_PORT\"]}/readyz')"]
+    CMD ["python", "-m", "gittins_service.health_check"]
 ENTRYPOINT ["gittins"]
 CMD ["serve"]

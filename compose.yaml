@@ -6,6 +6,7 @@ x-replica: &replica
   environment:
     GITTINS_API_KEY: ${GITTINS_API_KEY:?set a long random key}
     GITTINS_SERVING_KEY: ${GITTINS_SERVING_KEY:-}
+    GITTINS_DRAIN_SECONDS: 30
     GITTINS_STATE: postgresql://gittins@database/gittins
     PGPASSWORD: ${POSTGRES_PASSWORD:?set a long random password}
   depends_on:

@@ -9,12 +9,13 @@ _OPTIONS = {
     "tables": "a table file, or a folder of them, to serve beside the shipped tables",
     "workers": "processes; more than 1 needs PostgreSQL, or --state none",
     "state": "where campaigns are kept: a SQLite file, a database URL, or none; by default in your data folder",
+    "drain_seconds": "how long requests get to finish after SIGTERM; 30 by default",
 }
 
 
 def configure(parser: ArgumentParser) -> None:
     for name, summary in _OPTIONS.items():
-        parser.add_argument(f"--{name}", help=summary)
+        parser.add_argument(f"--{name.replace('_', '-')}", help=summary)
 
 
 def run(options: Namespace) -> None:

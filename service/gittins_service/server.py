@@ -1,13 +1,17 @@
 """Runs the service under uvicorn, after refusing any set-up that would be unsafe."""
 
 import logging.config
+import multiprocessing
 import os
+import signal
 import tempfile
+import threading
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 
 from gittins.campaigns.store.commit import Store
 from gittins.campaigns.store.database import Database
@@ -18,8 +22,6 @@ from gittins_service.live_tables import LiveTables
 from gittins_service.settings import ServiceSettings
 from gittins_service.uvicorn_protocol import HttpProtocol
 from gittins_service.warm import fill_cache
-
-_DRAIN_SECONDS = 30
 
 
 def serve(settings: ServiceSettings) -> None:
@@ -38,7 +40,7 @@ def serve(settings: ServiceSettings) -> None:
         "ws": "none",
         "lifespan": "on",
         "timeout_keep_alive": 75,  # longer than a load balancer's, so that it never writes to a closing socket
-        "timeout_graceful_shutdown": _DRAIN_SECONDS,
+        "timeout_graceful_shutdown": settings.drain_seconds,
     }
     fill_cache(live_tables.tables)
     if settings.workers == 1:
@@ -47,7 +49,20 @@ def serve(settings: ServiceSettings) -> None:
     del live_tables
     with tempfile.TemporaryDirectory(prefix="gittins-metrics-") as folder:
         os.environ.update(settings.as_environment(), PROMETHEUS_MULTIPROC_DIR=folder)
-        uvicorn.run("gittins_service.app:create_app", factory=True, timeout_worker_healthcheck=120, **options)
+        uvicorn.run(f"{__name__}:create_worker_app", factory=True, timeout_worker_healthcheck=120, **options)
+
+
+def create_worker_app() -> FastAPI:
+    """The app of one of several workers. uvicorn's workers would outlive a killed parent, and keep its port."""
+    threading.Thread(target=_stop_with_parent, name="parent", daemon=True).start()
+    return create_app()
+
+
+def _stop_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        logs.log.warning("the parent process has died, so this worker stops")
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _with_checked_store(settings: ServiceSettings) -> ServiceSettings:

@@ -17,6 +17,7 @@ class ServiceSettings:
     state: str | None = None
     api_key: str | None = field(default=None, repr=False)
     serving_key: str | None = field(default=None, repr=False)
+    drain_seconds: int = 30
 
     def __post_init__(self) -> None:
         if self.api_key is None and not is_loopback(self.host):
@@ -31,7 +32,10 @@ class ServiceSettings:
         """What is `given` comes before the environment."""
 
         def text(name: str) -> str | None:
-            return given.get(name) or os.environ.get(f"GITTINS_{name.upper()}", "").strip() or None
+            variable = os.environ.get(f"GITTINS_{name.upper()}", "").strip()
+            if name == "port" and variable.startswith("tcp://"):
+                variable = ""  # Kubernetes and Docker's links set this for a service that is named gittins
+            return given.get(name) or variable or None
 
         def whole(name: str, default: int, least: int, most: int) -> int:
             found = text(name) or str(default)
@@ -43,7 +47,11 @@ class ServiceSettings:
             text("host") or cls.host,
             whole("port", cls.port, 0, 65_535),
             whole("workers", cls.workers, 1, 1_024),
-            *map(text, ("tables", "state", "api_key", "serving_key")),
+            text("tables"),
+            text("state"),
+            text("api_key"),
+            text("serving_key"),
+            whole("drain_seconds", cls.drain_seconds, 0, 3_600),
         )
 
     def as_environment(self) -> dict[str, str]:
