@@ -250,3 +250,24 @@ def test_sigterm_lets_requests_finish():
         server.process.terminate()
         assert slow.result().json()["certified"]
         server.process.wait(30)
+
+
+def test_an_idempotency_key_stands_for_a_request_id_or_a_batch_id(server, client):
+    def post(action, body, key=None):
+        headers = {} if key is None else {"Idempotency-Key": key}
+        return server.http.post(f"/v1/campaigns/keyed/{action}", json=body, headers=headers).json()
+
+    client.put_campaign("keyed", [Arm("a")])
+    first = post("choose", {}, 'k"1')
+    assert first == post("choose", {}, r'"k\"1"') == post("choose", {"request_id": 'k"1'}) != post("choose", {}, "k2")
+    assert post("choose", {"count": 2}, "k2")["error"]["code"] == "conflict"
+    assert client.get_campaign("keyed").spent == 2
+    batch = {"arms": [{"id": "a", "impressions": 10}]}
+    for body, key in ((batch, "b"), (batch, "b"), (batch | {"batch_id": "b"}, None), (batch | {"batch_id": "b"}, "b")):
+        assert "error" not in post("counts", body, key)
+    assert client.get_campaign("keyed").arms[0].impressions == 12
+
+    assert post("counts", batch)["error"]["field"] == "batch_id"
+    for body, key in (({"request_id": "other"}, "k2"), ({}, ""), ({}, "k" * 1_001), ({}, "é".encode())):
+        assert post("choose", body, key)["error"]["field"] == "Idempotency-Key"
+    client.delete_campaign("keyed")
