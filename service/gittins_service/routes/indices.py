@@ -4,7 +4,8 @@ from functools import partial
 from typing import Annotated, Any, NotRequired
 
 import numpy as np
-from fastapi import APIRouter, Query
+import orjson
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, with_config
 from typing_extensions import TypedDict
 
@@ -83,6 +84,11 @@ class ChainBody(TypedDict):
     gamma: float
 
 
+def _listed(lookup: Lookup) -> Response:
+    """For long lists, FastAPI's check and encoding of the result would take longer than looking it up."""
+    return Response(orjson.dumps(lookup.indices()), media_type="application/json")
+
+
 def router(live_tables: LiveTables, pool: SolvePool) -> APIRouter:
     routes = service_router(503)
 
@@ -101,30 +107,30 @@ def router(live_tables: LiveTables, pool: SolvePool) -> APIRouter:
         """The index of Beta(alpha, beta). Give `gamma`, `horizon` or both."""
         return (await bernoulli(vars(query))).first()
 
-    @routes.post("/v1/index")
-    async def indices(body: IndexBody) -> Indices:
+    @routes.post("/v1/index", response_model=Indices)
+    async def indices(body: IndexBody) -> Response:
         """The same for lists of one length. A list of one entry serves every state."""
-        return (await bernoulli(body)).indices()
+        return _listed(await bernoulli(body))
 
     @routes.get("/v1/normal/index")
     async def normal_index(query: Annotated[NormalQuery, Query()]) -> Index:
         """The index of Gaussian rewards of deviation `sigma`, with the posterior N(mean, sigma²/n)."""
         return (await normal(vars(query))).first()
 
-    @routes.post("/v1/normal/index")
-    async def normal_indices(body: NormalBody) -> Indices:
+    @routes.post("/v1/normal/index", response_model=Indices)
+    async def normal_indices(body: NormalBody) -> Response:
         """The same for lists."""
-        return (await normal({"sigma": 1.0, **body})).indices()
+        return _listed(await normal({"sigma": 1.0, **body}))
 
     @routes.get("/v1/normal_gamma/index")
     async def normal_gamma_index(query: Annotated[NormalGammaQuery, Query()]) -> Index:
         """The index of Gaussian rewards of unknown variance, with a normal-gamma posterior."""
         return (await normal_gamma(vars(query))).first()
 
-    @routes.post("/v1/normal_gamma/index")
-    async def normal_gamma_indices(body: NormalGammaBody) -> Indices:
+    @routes.post("/v1/normal_gamma/index", response_model=Indices)
+    async def normal_gamma_indices(body: NormalGammaBody) -> Response:
         """The same for lists."""
-        return (await normal_gamma(body)).indices()
+        return _listed(await normal_gamma(body))
 
     @routes.post("/v1/markov/index")
     async def markov_indices(body: ChainBody) -> ChainIndices:
