@@ -35,6 +35,10 @@ def _one_campaign(store: str, server: Server) -> Figures:
             client.click("one", decision)
         assert client.flush().accepted == len(made)
         yield "  Client.click, until on disk", len(made) / (time.perf_counter() - started), "a second"
+        segmented = {"context": {"device": "phone", "country": "@SEGMENT@"}}
+        client.put_campaign("segmented", ads(10))
+        rate = load(server.url, ["/v1/campaigns/segmented/choose"], segmented).rate
+        yield "  single decisions over 1,000 segments", rate, "a second"
         client.put_campaign("wide", ads(10_000))
         yield (
             "  single decisions among 10,000 arms",

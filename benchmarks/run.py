@@ -10,7 +10,20 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for real servers
 
-GROUPS = ("solvers", "builds", "library", "commands", "serving", "campaigns", "simulation", "chains", "mdp")
+GROUPS = (
+    "solvers",
+    "builds",
+    "library",
+    "policy",
+    "reports",
+    "commands",
+    "serving",
+    "campaigns",
+    "simulation",
+    "chains",
+    "mdp",
+    "gp",
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -58,13 +58,13 @@ class Load(NamedTuple):
 
 
 def load(url: str, paths: list[str], body: Any, connections: int = 64, duration: int = 4) -> Load:
-    """POSTs to the paths in turn with wrk. Any @ID@ in the body becomes a fresh id."""
+    """POSTs to the paths in turn with wrk. Any @ID@ in the body becomes a fresh id, and @SEGMENT@ one of 1,000."""
     script = f"""
         local paths, body, n = {{{",".join(map(json.dumps, paths))}}}, [==[{json.dumps(body)}]==], 0
-        local fresh, run = body:find("@ID@"), os.time()
+        local fresh, run = body:find("@%u+@"), os.time()
         local function make()
           n = n + 1
-          local sent = fresh and body:gsub("@ID@", run .. "-" .. n) or body
+          local sent = fresh and body:gsub("@ID@", run .. "-" .. n):gsub("@SEGMENT@", n % 1000) or body
           return wrk.format("POST", paths[n * 7919 % #paths + 1], {{["Content-Type"] = "application/json"}}, sent)
         end
         function init() same = #paths == 1 and not fresh and make() end

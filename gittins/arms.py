@@ -1,6 +1,7 @@
 """Arms, and the checks on their fields."""
 
 import reprlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,7 +78,9 @@ class Arm:
     """An ad. Its score is `value`, the pay per click or per unit of reward, times its index.
 
     Give `clicks` and `impressions`, or a posterior: `alpha` and `beta` for clicks; `mean`, `n` and `sigma`
-    for Gaussian rewards of known variance; `mean`, `kappa`, `a` and `b` where the variance is unknown.
+    for Gaussian rewards of known variance; `mean`, `kappa`, `a` and `b` where the variance is unknown. Beside
+    counts, `pending` holds further impressions whose clicks are still to come: they make the arm less worth trying
+    again, and are not taken as misses.
     """
 
     id: str
@@ -92,6 +95,7 @@ class Arm:
     kappa: float | None = None
     a: float | None = None
     b: float | None = None
+    pending: int = 0
 
     def __init__(
         self,
@@ -108,6 +112,7 @@ class Arm:
         kappa: float | None = None,
         a: float | None = None,
         b: float | None = None,
+        pending: int = 0,
     ) -> None:
         fields = self.__dict__  # the quick way into a frozen class
         fields["id"] = check_id(id)
@@ -131,6 +136,10 @@ class Arm:
             raise InputError("give clicks and impressions, or alpha and beta, but not both", "alpha")
         else:
             fields.update(alpha=checks.positive(alpha, "alpha"), beta=checks.positive(beta, "beta"))
+        if pending != 0 and pending is not None:
+            if "clicks" not in fields:
+                raise InputError("goes with clicks and impressions, not with a posterior", "pending")
+            fields["pending"] = checks.whole(pending, "pending")
         plain = type(value) is float and 0.0 <= value <= 1e30
         fields["value"] = value if plain else checks.number(value, "value", 0.0, 1e30)
 
@@ -140,3 +149,15 @@ class Arm:
 
     def __repr__(self) -> str:
         return f"Arm({', '.join(f'{name}={value!r}' for name, value in self.as_dict().items())})"
+
+
+def check_arms(arms: Any) -> list[Arm]:
+    if type(arms) is not list and not isinstance(arms, Iterable):
+        raise InputError(f"must be a list of Arm, not {reprlib.repr(arms)}", "arms")
+    listed = list(arms)
+    ids = [arm.id for arm in listed if isinstance(arm, Arm)]
+    if len(ids) < len(listed):
+        place = next(place for place, arm in enumerate(listed) if not isinstance(arm, Arm))
+        raise InputError(f"must be an Arm, not {reprlib.repr(listed[place])}", f"arms[{place}]")
+    check_unique(ids)
+    return listed

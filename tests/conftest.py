@@ -7,6 +7,7 @@ import pytest
 from gittins import Client
 from gittins.cli import main
 from processes import Postgres, Server
+from stores import Store
 
 
 @pytest.fixture(scope="session")
@@ -58,6 +59,13 @@ def state(request, tmp_path):
     if request.param == "sqlite":
         return str(tmp_path / "campaigns.db")
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def store(state):
+    opened = Store(state)
+    yield opened
+    opened.close()
 
 
 @pytest.fixture

@@ -156,3 +156,35 @@ class Postgres:
     def __exit__(self, *_):
         self.crash()
         shutil.rmtree(self._folder)
+
+
+class PgBouncer:
+    """A pool of two connections to one database, in transaction mode. It will not run as root."""
+
+    PROGRAM = shutil.which("pgbouncer", path=f"{os.environ.get('PATH', '')}{os.pathsep}/usr/sbin")
+
+    def __init__(self, database_url):
+        target, self._port = psycopg.conninfo.conninfo_to_dict(database_url), free_port()
+        self.url = f"postgresql://gittins@127.0.0.1:{self._port}/pooled"
+        self._folder = tempfile.TemporaryDirectory()
+        Path(self._folder.name).chmod(0o755)
+        Path(self._folder.name, "pool.ini").write_text(
+            f"[databases]\npooled = {psycopg.conninfo.make_conninfo(**target)}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {self._port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+            "default_pool_size = 2\nserver_round_robin = 1\n"
+        )
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+    def __enter__(self):
+        user = "postgres" if os.geteuid() == 0 else None
+        self._process = subprocess.Popen([self.PROGRAM, "--quiet", "pool.ini"], cwd=self._folder.name, user=user)
+        wait_for(self._listens)
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+        self._folder.cleanup()

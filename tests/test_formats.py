@@ -2,17 +2,19 @@
 
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 import gittins
-from campaigns.test_campaigns import Desk, reasons
-from gittins.campaigns.events import AddCounts, Click
-from gittins.campaigns.settings import Counts
+from gittins.campaigns.events import Click
+from gittins.campaigns.store.database import Database
 from gittins.indices import lookup
 from gittins.solvers import posteriors
 from gittins.tables import format, loading
+from stores import Store, counts, reasons
 
 SAMPLES = Path(__file__).with_name("formats")
 
@@ -37,22 +39,87 @@ def test_table_format_1():
         assert abs(found.index - truth.index) <= found.error + truth.error
 
 
-def test_store_version_1(tmp_path):
-    ids = json.loads((SAMPLES / "campaigns-1.json").read_text())
-    desk = Desk(str(shutil.copy(SAMPLES / "campaigns-1.db", tmp_path)))
-    desk.now += 60
-    status = desk.status("crème")
+@pytest.fixture(params=["sqlite", "postgres"])
+def opened(request, tmp_path):
+    """Opens a sample store, as it is or after its rows were copied into PostgreSQL."""
+    stores = []
+
+    def open_sample(name):
+        place = str(shutil.copy(SAMPLES / name, tmp_path))
+        if request.param == "postgres":
+            source, place = Database(place), request.getfixturevalue("postgres").new_database()
+            tables = sa.MetaData()
+            tables.reflect(source.engine)
+            with (
+                closing(source),
+                closing(Database(place)) as target,
+                source.engine.connect() as rows,
+                target.engine.begin() as copy,
+            ):
+                for table in tables.tables.values():
+                    for column in table.columns:
+                        column.type = sa.Double() if isinstance(column.type, sa.Float) else column.type.as_generic()
+                    table.create(copy)
+                    for row in rows.execute(table.select()).mappings():
+                        copy.execute(table.insert(), dict(row))
+        stores.append(Store(place))
+        stores[-1].now += 60
+        return stores[-1]
+
+    yield open_sample
+    stores[-1].close()
+
+
+def test_store_version_1(opened):
+    ids, store = json.loads((SAMPLES / "campaigns-1.json").read_text()), opened("campaigns-1.db")
+    status = store.status("crème")
     assert (status.budget, status.holdout, status.half_life_seconds, status.prior) == (9_000, 0.1, 60, [2, 98])
     assert [(arm.id, arm.value, arm.paused) for arm in status.arms] == [("a", 0.5, False), ("b", 1, True)]
-    assert desk.counts("crème") == {"a": (1_149, 11), "b": (40, 2)}
+    assert store.counts("crème") == {"a": (1_149, 11), "b": (40, 2)}
     assert status.arms[0].weight == pytest.approx(100 + 1_149 / 2)
+    assert status.arms[0].mean == pytest.approx((2 + 11 / 2) / (100 + 1_149 / 2))
+    assert 0 < status.delay_seconds < 0.25  # its one delay was 0, which that release took as 0.1 s
     assert [moment.impressions for moment in status.history] == [[1_150, 0]]
-    assert desk.status("revenue").arms[0].reward_sum == 7.5
+    assert store.status("revenue").arms[0].reward_sum == 7.5
 
-    assert [decision.id for decision in desk.decide("crème", count=150, request_id="first")][:3] == ids
-    receipt = desk.do(Click(ids), "crème")
+    assert [decision.id for decision in store.decide("crème", count=150, request_id="first")][:3] == ids
+    receipt = store.do(Click(ids), "crème")
     assert (receipt.duplicate, reasons(receipt), receipt.accepted) == (1, ["voided"], 1)
-    assert desk.do(AddCounts("monday", [Counts("b", 40, 2)]), "crème").duplicate
+    assert store.do(counts("monday", {"b": (40, 2)}), "crème").duplicate
     with pytest.raises(gittins.NotFoundError):
-        desk.status("absent")
-    desk.store.close()
+        store.status("absent")
+
+
+def test_store_version_1_with_late_clicks_on_their_way(opened):
+    """The JSON holds the status that release 0.1.0 gave, and ids that it had not been told were clicked."""
+    before, store = json.loads((SAMPLES / "campaigns-1-late.json").read_text()), opened("campaigns-1-late.db")
+    store.now = before["now"]
+    for name, old in before["campaigns"].items():
+        status = store.status(name)
+        for arm, was in zip(status.arms, old["arms"], strict=True):
+            assert (arm.id, arm.impressions, arm.clicks) == (was["id"], was["impressions"], was["clicks"])
+            assert arm.reward_sum == pytest.approx(was["reward_sum"])
+        leader, old_leader = max(status.arms, key=lambda arm: arm.mean), max(old["arms"], key=lambda arm: arm["mean"])
+        assert (leader.id, leader.mean) == (old_leader["id"], pytest.approx(old_leader["mean"], rel=0.1))
+        assert status.delay_seconds == pytest.approx(old["delay_seconds"], rel=0.3)
+        assert (status.spent, status.lift.estimate) == (old["spent"], pytest.approx(old["lift"]["estimate"]))
+        clicks = Click(old["unclicked"], [5.0] * 3 if status.numeric else None)
+        assert [receipt.accepted for receipt in store.run([clicks, clicks], name)] == [3, 0]
+
+
+def test_store_version_2(opened):
+    ids, store = json.loads((SAMPLES / "campaigns-2.json").read_text()), opened("campaigns-2.db")
+    status = store.status("crème")
+    assert (status.budget, status.holdout, status.half_life_seconds, status.prior) == (90_000, 0.2, 3_600, [2, 98])
+    assert store.counts("crème") == {arm: tuple(pair) for arm, pair in ids["counts"].items()}
+    assert [arm.mean for arm in status.arms] == pytest.approx(ids["means"], rel=0.05)
+    assert (status.segments, status.position_factors) == (2, pytest.approx(ids["position_factors"], rel=0.05))
+    assert (status.delay_seconds, status.lift.estimate) == pytest.approx((ids["delay_seconds"], ids["lift"]), rel=0.05)
+    assert len(status.history) == ids["moments"]
+    assert store.status("revenue").arms[0].reward_sum == 7.5
+
+    again = store.decide("crème", count=2, slots=2, request_id="last", context={"device": "phone"})
+    assert [decision.id for decision in again] == ids["decisions"]
+    receipt = store.do(Click(ids["decisions"]), "crème")
+    assert (receipt.duplicate, reasons(receipt), receipt.accepted) == (1, ["voided"], 2)
+    assert store.do(counts("monday", {"b": (40, 2)}), "crème").duplicate

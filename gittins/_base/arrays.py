@@ -11,10 +11,11 @@ from gittins.errors import InputError
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
-Records = NDArray[Any]  # a structured array, whose items kernels read as `records[i].field`
+# A structured array. In a kernel, `records[i]` points into the array and does not keep it alive.
+Records = NDArray[Any]
 
 
-def record_type(**fields: Any) -> np.dtype[np.void]:
+def record_type(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 

@@ -52,6 +52,12 @@ def whole(value: Any, field: str, least: int = 0, most: int = MAX_COUNT) -> int:
     return int(value)
 
 
+def flag(value: Any, field: str) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"must be True or False, not {reprlib.repr(value)}", field)
+    return value
+
+
 def seed(value: Any) -> int | None:
     """A seed for a random generator, or None for a fresh one."""
     return None if value is None else whole(value, "seed", 0, 2**63 - 1)

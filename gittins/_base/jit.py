@@ -28,13 +28,14 @@ def _compile(function: Function, **options: Any) -> Function:
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, release_gil: bool) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, release_gil: bool = True) -> Any:
+def kernel(*, release_gil: bool = ..., allocates: bool = ...) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, release_gil: bool = True, allocates: bool = True) -> Any:
     """Compile a function on its first call. Nothing checks bounds: the caller validates.
 
-    A kernel of microseconds should keep the GIL, which would take longer to win back from a busy thread.
+    A kernel of microseconds should keep the GIL, which would take longer to win back from a busy thread. One
+    that neither `allocates` nor returns an array skips reference counting, which can cost more than its work.
     """
-    compile_ = partial(_compile, nogil=release_gil)
+    compile_ = partial(_compile, nogil=release_gil, _nrt=allocates)
     return compile_ if function is None else compile_(function)
 
 

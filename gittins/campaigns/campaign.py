@@ -1,94 +1,149 @@
-"""One campaign in memory: a JSON document that changes only by PUT, and one array of all that events change.
+"""`Campaign`: a campaign in memory, with no server."""
 
-The array, stored as little-endian doubles, holds in order: the header below; the `timing` and the `arms` of
-`gittins.evidence`; and the exact tallies, by source, measure and arm. It is part of the stored format, so a
-change to any of those needs a migration in `schema`.
-"""
-
-import secrets
-from dataclasses import asdict
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-import orjson
+from gittins._base import checks
+from gittins._base.validation import checked
+from gittins.arms import Arm
+from gittins.campaigns import status
+from gittins.campaigns.contexts import check_context
+from gittins.campaigns.document import settings_of
+from gittins.campaigns.events import AddCounts, Click, Decide, Event, Result, Void
+from gittins.campaigns.idempotency import SeenInMemory
+from gittins.campaigns.state import configured
+from gittins.errors import InputError
+from gittins.policy.allocate import allocate
+from gittins.policy.model import look_ahead
+from gittins.results.campaigns import CampaignStatus, CountsReceipt, Decisions, Receipt
+from gittins.results.settings import CampaignDefinition, CountsBatch
+from gittins.tables.loading import default_tables
 
-from gittins._base.arrays import Floats
-from gittins.campaigns.decision_ids import MAX_ARM_NUMBER
-from gittins.campaigns.settings import ArmSettings, Settings
-from gittins.errors import ConflictError, LimitError
-from gittins.policy import evidence
-from gittins.policy.scores import Rule
-
-SERIAL, SPENT, LAST_CLICK, SPENT_AT_CLICK, LAST_MOMENT, SPENT_AT_MOMENT, _HEADER = range(7)
-POLICY, HOLDOUT, AGGREGATED = range(3)  # a tally's sources; its measures are evidence's first four fields
-_MEASURES = 4
-_PER_ARM = evidence.FIELDS + 3 * _MEASURES
+ArmLike = Arm | Mapping[str, Any]
 
 
 class Campaign:
-    """Arms have numbers that are never reused, which decision ids hold; `places` maps them to columns."""
+    """A campaign that lives in this process, and runs the same code as one that the service stores.
 
-    def __init__(self, name: str, document: bytes, state: Floats) -> None:
-        self.name, self.document = name, document
-        self.fields: dict[str, Any] = orjson.loads(document)
-        self.settings = Settings(**self.fields["settings"])
-        self.key, self.secret = bytes.fromhex(self.fields["key"]), bytes.fromhex(self.fields["secret"])
-        self.ids, self.numbers, values, paused = zip(*self.fields["arms"], strict=True)
-        self.places = {number: place for place, number in enumerate(self.numbers)}
-        self.places_by_id = {arm: place for place, arm in enumerate(self.ids)}
-        self.values, self.playing = np.array(values, float), np.flatnonzero(~np.array(paused))
-        prior_alpha, prior_beta = self.settings.prior or (0.0, 0.0)
-        sigma, forgets = self.settings.sigma or 0.0, float(self.settings.half_life_seconds is not None)
-        self.rule = Rule(float(self.settings.numeric), prior_alpha, prior_beta, sigma, forgets)
+    `arms` and `settings` are those of `Client.put_campaign`. A `seed` makes its decisions repeatable. `clock` gives
+    the time in Unix seconds, so a replay can run faster than life. Threads may share a campaign. Bad input raises
+    `InputError`, and changes nothing.
 
-        self.state, arms_start = state, _HEADER + evidence.TIMING
-        self.timing, columns = state[_HEADER:arms_start], state[arms_start:].reshape(_PER_ARM, len(self.ids))
-        self.arms, self.tallies = (columns[: evidence.FIELDS], columns[evidence.FIELDS :].reshape(3, _MEASURES, -1))
+    >>> campaign = Campaign([Arm("dark"), Arm("milk")], budget=1_000_000, seed=0)
+    >>> made = campaign.decide(count=100)
+    >>> campaign.click([made.decisions[0].id]).accepted
+    1
+    >>> campaign.status().spent
+    100
+    """
 
-    @property
-    def left(self) -> float:
-        """Impressions left in the budget; 0 or less without one, or once it is spent."""
-        return float((self.settings.budget or 0) - self.state[SPENT])
+    def __init__(
+        self,
+        arms: Iterable[ArmLike],
+        *,
+        seed: int | None = None,
+        clock: Callable[[], float] = time.time,
+        **settings: Any,
+    ) -> None:
+        self._clock, self._tables = clock, default_tables().packed
+        self._seen, self._lock = SeenInMemory(), threading.Lock()
+        definition = checked(CampaignDefinition, {**settings, "arms": _arm_fields(arms)})
+        self._state = configured(None, definition, self._now(), checks.seed(seed))
 
-    def advance(self, now: float) -> float:
-        """Bring the evidence up to the time, and return it. A clock that is behind the campaign's gives way."""
-        evidence.advance(self.arms, self.timing, now, self.settings.half_life)
-        return float(self.timing[evidence.NOW])
+    def _now(self) -> float:
+        return round(checks.number(self._clock(), "clock", 0.0, 1e10), 3)  # as a decision id holds it
 
-    def add(self, place: int, totals: tuple[float, float, float, float], age: float = 0.0) -> None:
-        """Count aggregated totals, whose clicks have all come."""
-        self.tallies[AGGREGATED, :, place] += totals
-        self.arms[:_MEASURES, place] += np.multiply(totals, 0.5 ** (age / self.settings.half_life))
+    def _apply(self, event: Event[Result]) -> Result:
+        with self._lock:
+            now = self._now()
+            self._seen.sweep(now)
+            return event.apply(self._state, self._seen, self._tables, now)
 
-    def with_fields(self, **changes: Any) -> "Campaign":
-        return Campaign(self.name, orjson.dumps(self.fields | changes), self.state)
+    def decide(
+        self,
+        count: int = 1,
+        *,
+        slots: int = 1,
+        eligible: Iterable[str] | None = None,
+        context: Mapping[str, str] | None = None,
+        request_id: str | None = None,
+    ) -> Decisions:
+        """Choose `slots` different ads for each of `count` pages, and count each as an impression.
+
+        `eligible` limits the choice, and a page is shorter where too few ads are left. `context` describes the
+        visitor. A repeated `request_id` returns the same decisions, and counts once.
+        """
+        return self._apply(Decide(count, slots, eligible, request_id, context=context))
+
+    def click(self, decisions: Iterable[str], rewards: Iterable[float] | None = None) -> Receipt:
+        """Count a click on each of these decision ids, once. Numeric rewards need an amount for each."""
+        return self._apply(Click(decisions, rewards))
+
+    def void(self, decisions: Iterable[str] = (), *, clicks: Iterable[str] = ()) -> Receipt:
+        """Take back `decisions` that were never shown, and the `clicks` of bots, both by decision id."""
+        return self._apply(Void(decisions, clicks))
+
+    def add_counts(
+        self,
+        batch_id: str,
+        arms: Iterable[Mapping[str, Any]],
+        *,
+        time: float | None = None,
+        context: Mapping[str, str] | None = None,
+        position: int | None = None,
+        starting: bool = False,
+    ) -> CountsReceipt:
+        """Add totals, each like {"id": "a", "impressions": 900, "clicks": 12}. A `batch_id` counts once.
+
+        The impressions' Unix `time`, their `context` and their `position`, counted from 1, hold for the whole batch.
+        `starting` counts are from before the campaign, and do not spend its budget.
+        """
+        batch = {
+            "batch_id": batch_id,
+            "arms": _arm_fields(arms),
+            "time": time,
+            "context": context,
+            "position": position,
+            "starting": starting,
+        }
+        return self._apply(AddCounts(checked(CountsBatch, batch)))
+
+    def update(self, arms: Iterable[ArmLike] = (), **settings: Any) -> CampaignStatus:
+        """Change the settings that are named, and leave the rest. `arms` are merged by id, and new ones are added."""
+        with self._lock:
+            entries = self._state.document.arms
+            merged = {arm.id: {"id": arm.id, "value": arm.value, "paused": arm.paused} for arm in entries}
+            for given in _arm_fields(arms):
+                merged.setdefault(str(given.get("id")), {}).update(given)
+            fields = {**settings_of(self._state.settings), **settings, "arms": list(merged.values())}
+            self._state = configured(self._state, checked(CampaignDefinition, fields), self._now(), None)
+        return self.status()
+
+    def status(self, *, history: bool = False, context: Mapping[str, str] | None = None) -> CampaignStatus:
+        """The settings, each arm's counts and scores, and the lift. With a `context`, the scores are for it."""
+        with self._lock:
+            moments = self._state.extras.history.moments if history else None
+            return status.describe("", self._state, self._tables, self._now(), moments, check_context(context))
+
+    def effective_arms(self) -> list[Arm]:
+        """Each arm with the plain counts that say as much about its rate now as all its counts do, for `choose`."""
+        with self._lock:
+            return status.effective_arms(self._state, self._tables, self._now())
+
+    def allocate(self, count: int) -> dict[str, int]:
+        """Split `count` impressions among the arms not paused, as `gittins.allocate` does. Nothing is counted."""
+        count = checks.whole(count, "count")
+        with self._lock:
+            state, now = self._state, self._now()
+            arms, gamma = status.effective_arms(state, self._tables, now), 1.0 - 1.0 / look_ahead(state.model, count)
+        playing = [arm for arm, entry in zip(arms, state.document.arms, strict=True) if not entry.paused]
+        return allocate(playing, count, gamma=gamma, prior=state.settings.prior, seed=0)
 
 
-def configured(old: Campaign | None, name: str, settings: Settings, arms: list[ArmSettings], now: float) -> Campaign:
-    """A new campaign, or `old` with new settings. Arms that stay keep their counts; `old` is left as it is."""
-    fields: dict[str, Any] = (
-        old.fields if old else {"key": secrets.token_hex(8), "secret": secrets.token_hex(32), "numbered": 0, "gaps": []}
-    )
-    if old and old.settings.rewards != settings.rewards:
-        raise ConflictError("cannot change; make another campaign", "rewards")
-    kept, numbered, numbers = old.places_by_id if old else {}, fields["numbered"], []
-    for arm in arms:
-        numbers.append(old.numbers[kept[arm.id]] if old and arm.id in kept else numbered)
-        numbered += arm.id not in kept
-    if numbered > MAX_ARM_NUMBER:
-        raise LimitError(f"a campaign can add at most {MAX_ARM_NUMBER:,} arms in its life", "arms")
-    listed = [(arm.id, number, arm.value, arm.paused) for arm, number in zip(arms, numbers, strict=True)]
-    document = orjson.dumps(fields | {"settings": asdict(settings), "arms": listed, "numbered": numbered})
-
-    new = Campaign(name, document, np.zeros(_HEADER + evidence.TIMING + _PER_ARM * len(arms)))
-    if old:
-        old.advance(now)
-        new.state[:_HEADER], new.timing[:] = old.state[:_HEADER], old.timing
-    else:
-        new.timing[evidence.NOW] = now
-    for place, arm in enumerate(arms):
-        if old and arm.id in kept:
-            new.arms[:, place], new.tallies[..., place] = (old.arms[:, kept[arm.id]], old.tallies[..., kept[arm.id]])
-        else:
-            new.add(place, arm.totals(settings.numeric))
-    return new
+def _arm_fields(arms: Any) -> list[dict[str, Any]]:
+    try:
+        return [arm.as_dict() if isinstance(arm, Arm) else {**arm} for arm in arms]
+    except TypeError:
+        raise InputError("must be a list of Arm, or of dicts", "arms") from None

@@ -1,42 +1,85 @@
 """Decision ids. Each describes its own impression and is signed, so the store needs no row for it.
 
-An id is 30 bytes in URL-safe base64: 18 of fields, then 12 of keyed BLAKE2s under the campaign's secret.
+An id is URL-safe base64 of its fields, followed by 12 bytes of keyed BLAKE2s under the campaign's secret. The
+fields start with 18 bytes: the serial (48 bits), the time in milliseconds (44), the click window (25), the arm's
+number (26) and the holdout (1). Version 1 ends there. Version 2 adds its version, the slot, the segment and the
+arm's value, and so has 52 characters instead of 40.
 """
 
 import base64
 import hashlib
 import hmac
 import re
+import struct
 from typing import NamedTuple
 
-_FIELDS, _SIGNATURE = 18, 12
-_FORM = re.compile(r"[\w-]{40}", re.ASCII)
+VERSION = 2
+MAX_ARM_NUMBER = 2**26 - 1
+MAX_SERIAL = 2**48 - 1
+_HEAD, _SIGNATURE = 18, 12
+_TAIL = struct.Struct(">BHHf")
+_FORM = re.compile(r"[\w-]{40}(?:[\w-]{12})?", re.ASCII)
 _SERIAL_SHIFT, _TIME_SHIFT, _WINDOW_SHIFT = 96, 52, 27
-MAX_ARM_NUMBER = 2 ** (_WINDOW_SHIFT - 1) - 1
 
 
 class DecisionId(NamedTuple):
-    """`pick` is twice the arm's number, plus 1 in the holdout. The window is the one in force at the decision."""
+    """The window and the value are those in force at the decision. Version 1 holds no value."""
 
     serial: int
     milliseconds: int
     window_seconds: int
-    pick: int
+    arm_number: int
+    held_out: bool
+    slot: int = 0
+    segment: int = 0
+    value: float | None = None
+
+    @property
+    def time(self) -> float:
+        return self.milliseconds / 1000
 
     @property
     def expires(self) -> float:
-        return self.milliseconds / 1000 + self.window_seconds
+        return self.time + self.window_seconds
 
 
-def issue(secret: bytes, first_serial: int, milliseconds: int, window_seconds: int, picks: list[int]) -> list[str]:
+class Placement(NamedTuple):
+    """What several decisions of one call can have in common."""
+
+    arm: str
+    arm_number: int
+    held_out: bool
+    slot: int
+    value: float
+
+
+class DecisionBatch(NamedTuple):
+    """The decisions of one call, at a few bytes for each. `picks` holds each one's place in `placements`."""
+
+    version: int
+    first_serial: int
+    milliseconds: int
+    window_seconds: int
+    segment: int
+    placements: list[Placement]
+    picks: list[int]
+
+
+def issue(secret: bytes, batch: DecisionBatch) -> list[str]:
+    version, first_serial, milliseconds, window_seconds, segment, placements, picks = batch
     shared = milliseconds << _TIME_SHIFT | window_seconds << _WINDOW_SHIFT
+    size, patterns = _HEAD + _TAIL.size * (version > 1), []
+    for _, arm_number, held_out, slot, value in placements:
+        head = (shared | arm_number << 1 | held_out).to_bytes(_HEAD)
+        patterns.append(int.from_bytes((head + _TAIL.pack(version, slot, segment, value))[:size]))
     signer, signed = hashlib.blake2s(key=secret, digest_size=_SIGNATURE), []
+    shift, length = _SERIAL_SHIFT + 8 * (size - _HEAD), (size + _SIGNATURE) // 3 * 4
     for serial, pick in enumerate(picks, first_serial):
-        fields, signature = (serial << _SERIAL_SHIFT | shared | pick).to_bytes(_FIELDS), signer.copy()
+        fields, signature = (serial << shift | patterns[pick]).to_bytes(size), signer.copy()
         signature.update(fields)
         signed.append(fields + signature.digest())
     text = base64.urlsafe_b64encode(b"".join(signed)).decode()
-    return [text[start : start + 40] for start in range(0, len(text), 40)]
+    return [text[start : start + length] for start in range(0, len(text), length)]
 
 
 def decode(decision: str) -> bytes:
@@ -44,15 +87,17 @@ def decode(decision: str) -> bytes:
     return base64.urlsafe_b64decode(decision) if _FORM.fullmatch(decision) else b""
 
 
-def fields(raw: bytes) -> bytes:
+def identity(raw: bytes) -> bytes:
     """The part of an id's bytes that tells it from all others."""
-    return raw[:_FIELDS]
+    return raw[:_HEAD]
 
 
 def verify(secret: bytes, raw: bytes) -> DecisionId | None:
-    expected = hashlib.blake2s(raw[:_FIELDS], key=secret, digest_size=_SIGNATURE).digest()
-    if not hmac.compare_digest(expected, raw[_FIELDS:]):
+    fields = raw[:-_SIGNATURE]
+    if not hmac.compare_digest(hashlib.blake2s(fields, key=secret, digest_size=_SIGNATURE).digest(), raw[-_SIGNATURE:]):
         return None
-    serial, rest = divmod(int.from_bytes(raw[:_FIELDS]), 1 << _SERIAL_SHIFT)
+    serial, rest = divmod(int.from_bytes(fields[:_HEAD]), 1 << _SERIAL_SHIFT)
     milliseconds, rest = divmod(rest, 1 << _TIME_SHIFT)
-    return DecisionId(serial, milliseconds, *divmod(rest, 1 << _WINDOW_SHIFT))
+    window_seconds, rest = divmod(rest, 1 << _WINDOW_SHIFT)
+    tail = _TAIL.unpack(fields[_HEAD:])[1:] if len(fields) > _HEAD else ()
+    return DecisionId(serial, milliseconds, window_seconds, rest >> 1, bool(rest & 1), *tail)

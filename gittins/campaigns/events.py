@@ -1,34 +1,30 @@
 """The events that change a campaign's counts: decisions, clicks, voids and aggregated counts.
 
-Each is checked when it is made, names the marks that it must see in `keys`, and either applies whole or raises
-before it changes anything.
+Each is checked when it is made, names in `keys` the records of earlier events that it must see, and either applies
+whole or raises before it changes anything.
 """
 
-import hashlib
-import math
 import struct
-from typing import Any, Protocol, TypeVar
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
-import orjson
 
 from gittins._base import checks
-from gittins._base.arrays import Floats, Integers
-from gittins.arms import check_id, check_reward, check_unique
-from gittins.campaigns import decision_ids, status
-from gittins.campaigns.campaign import AGGREGATED, LAST_CLICK, SERIAL, SPENT, SPENT_AT_CLICK, Campaign
-from gittins.campaigns.idempotency import SeenEvents
-from gittins.campaigns.settings import Counts
+from gittins._base.arrays import Floats, Records
+from gittins.arms import check_id, check_reward
+from gittins.campaigns import decision_ids, idempotency, status
+from gittins.campaigns.contexts import check_context
+from gittins.campaigns.decision_ids import DecisionBatch, DecisionId, Placement
+from gittins.campaigns.idempotency import SeenEvents, digest
+from gittins.campaigns.state import EVERY_ARM, CampaignState, Count, count_records
 from gittins.errors import ConflictError, InputError, LimitError
-from gittins.policy import evidence
-from gittins.policy.serving import decide
-from gittins.results.campaigns import MAX_DECISIONS, CountsReceipt, Decision, Decisions, Reason, Receipt, Rejection
+from gittins.policy.records import DECIDED
+from gittins.results.campaigns import CountsReceipt, Decision, Decisions, Reason, Receipt, Rejection
+from gittins.results.settings import MAX_DECISIONS, CountsBatch
 
 REQUEST_SECONDS = 3_600  # how long a request_id is remembered, at most
 BATCH_SECONDS = 7 * 86_400  # and a batch_id, at least
-
-_CLICKED, _CLICK_VOID, _VOID = 1, 2, 4
-_CLICK_MARK = struct.Struct("<Bdd")  # those flags, and a counted click's reward and delay
 
 Result = TypeVar("Result", covariant=True)
 
@@ -36,76 +32,93 @@ Result = TypeVar("Result", covariant=True)
 class Event(Protocol[Result]):
     keys: list[bytes]
 
-    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> Result: ...
+    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> Result: ...
 
 
-def _digest(content: Any) -> bytes:
-    return hashlib.blake2s(orjson.dumps(content), digest_size=16).digest()
-
-
-def _recalled(marks: SeenEvents, campaign: Campaign, key: bytes, asked: bytes, field: str) -> Any:
-    """What was stored for an id, if it was used before for the same request."""
-    if (mark := marks.get(campaign, key)) is None:
-        return None
-    if not mark.startswith(asked):
-        raise ConflictError("was used before, for a different request", field)
-    return orjson.loads(mark[len(asked) :])
+def _texts(given: Any, field: str) -> list[str]:
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [None]
+    if not all(isinstance(text, str) for text in listed):
+        raise InputError("must be a list of texts", field)
+    if len(listed) > MAX_DECISIONS:
+        raise LimitError(f"must hold at most {MAX_DECISIONS:,}", field)
+    return listed  # type: ignore[return-value]
 
 
 class Decide:
     def __init__(
         self,
-        tables: Floats,
         count: Any = None,
         slots: Any = None,
-        eligible: list[str] | None = None,
+        eligible: Any = None,
         request_id: Any = None,
         ranking: bool | None = None,
+        context: Any = None,
     ) -> None:
-        self._tables, self._eligible, self._ranking = tables, eligible, ranking
+        self._eligible = None if eligible is None else _texts(eligible, "eligible")
+        self._context, self._ranking = check_context(context), ranking
         self._count = 1 if count is None else checks.whole(count, "count", 1, MAX_DECISIONS)
         self._slots = 1 if slots is None else checks.whole(slots, "slots", 1, MAX_DECISIONS)
         if self._count * self._slots > MAX_DECISIONS:
             raise LimitError(f"times slots must be at most {MAX_DECISIONS:,}", "count")
-        self.keys = [] if request_id is None else [b"r" + _digest(check_id(request_id, "request_id"))]
+        self.keys = [] if request_id is None else [idempotency.REQUEST + digest(check_id(request_id, "request_id"))]
 
-    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> Decisions:
-        made = None
-        if self.keys:
-            asked = _digest((self._count, self._slots, self._eligible and sorted(set(self._eligible))))
-            made = _recalled(marks, campaign, self.keys[0], asked, "request_id")
-        if made is None:
-            made = self._make(campaign, now)
-            if self.keys:
-                keep = min(campaign.settings.click_window_seconds, REQUEST_SECONDS)
-                marks.put(campaign, self.keys[0], asked + orjson.dumps(made), now + keep)
-        serial, milliseconds, window, picks, names = made
-        ids, arms = decision_ids.issue(campaign.secret, serial, milliseconds, window, picks), dict(names)
-        decisions = map(Decision, ids, map(arms.__getitem__, picks))
-        return Decisions(list(decisions), status.ranking(campaign, self._tables) if self._ranking else None)
+    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> Decisions:
+        if not self.keys:
+            batch = self._make(campaign, tables, now)
+        else:
+            key, eligible = campaign.key + self.keys[0], self._eligible and sorted(set(self._eligible))
+            asked = digest((self._count, self._slots, eligible, *self._context))
+            if earlier := seen.recall(key, asked, "request_id"):
+                batch = DecisionBatch(*earlier)
+            else:
+                batch = self._make(campaign, tables, now)
+                seen.remember(key, asked, batch, now + min(campaign.settings.click_window_seconds, REQUEST_SECONDS))
+        shown = [(arm, slot + 1) for arm, _, _, slot, _ in batch.placements]
+        ids = decision_ids.issue(campaign.secret, batch)
+        made = Decisions([Decision(each, *shown[pick]) for each, pick in zip(ids, batch.picks)])  # noqa: B905
+        if self._ranking:
+            made.ranking, made.shares = status.ranking_and_shares(campaign, tables)
+            made.click_window_seconds = campaign.settings.click_window_seconds
+        return made
 
-    def _make(self, c: Campaign, now: float) -> tuple[int, int, int, list[int], list[tuple[int, str]]]:
-        """Enough to give the same decisions again, at a few bytes for each."""
-        eligible, now = self._playing(c), c.advance(now)
-        seen = self._tables, c.arms, c.timing, c.tallies, c.values, c.rule, eligible
-        found = decide(*seen, c.left, c.settings.holdout, self._count, self._slots).tolist()
-        picks = {pick: 2 * c.numbers[pick >> 1] + (pick & 1) for pick in set(found)}
-        serial = int(c.state[SERIAL])
-        c.state[SERIAL] = serial + len(found)
-        c.state[SPENT] += len(found)
-        names = [(numbered, c.ids[pick >> 1]) for pick, numbered in picks.items()]
-        return (serial, round(now * 1000), c.settings.click_window_seconds, [picks[pick] for pick in found], names)
-
-    def _playing(self, campaign: Campaign) -> Integers:
-        playing = campaign.playing
+    def _make(self, campaign: CampaignState, tables: Floats, now: float) -> DecisionBatch:
+        arms, eligible, available = campaign.document.arms, EVERY_ARM, len(campaign.model.fit.playing)
         if self._eligible is not None:
-            named = set(map(campaign.places_by_id.get, self._eligible))
-            playing = np.array([place for place in playing.tolist() if place in named], np.int64)
-        if not len(playing):
-            raise InputError("every arm is paused or not eligible", "eligible")
-        if len(playing) < self._slots:
-            raise InputError(f"must be at most {len(playing)}, the arms that are eligible and not paused", "slots")
-        return playing
+            named = map(campaign.places_by_id.get, dict.fromkeys(self._eligible))
+            eligible = np.array([place for place in named if place is not None and not arms[place].paused], np.int64)
+            available = len(eligible)
+        serial, segment, placements, picks = 0, 0, [], []
+        if slots := min(self._slots, available):
+            segment = campaign.segment(self._context)
+            serial, made = campaign.decide(tables, eligible, segment, self._count, slots, now)
+            distinct: dict[tuple[int, int, bool], int] = {}
+            picks = [distinct.setdefault(decision[:3], len(distinct)) for decision in made.tolist()]
+            for place, slot, held_out in distinct:
+                arm = arms[place]
+                placements.append(Placement(arm.id, arm.number, held_out, slot, arm.value))
+            if campaign.settings.holdout:
+                _count_for_lift(campaign, serial, made)
+            campaign.note_history(now)
+        window = campaign.settings.click_window_seconds
+        return DecisionBatch(decision_ids.VERSION, serial, round(now * 1000), window, segment, placements, picks)
+
+
+def _count_for_lift(campaign: CampaignState, serial: int, made: Records) -> None:
+    held_out = int(np.count_nonzero(made["held_out"]))
+    campaign.extras.periods.add(serial, True, held_out)
+    campaign.extras.periods.add(serial, False, len(made) - held_out)
+
+
+_CLICKED, _CLICK_VOID, _VOID = 1, 2, 4
+_OUTCOME = struct.Struct("<Bdd")
+
+
+class _Outcome(NamedTuple):
+    """What has become of one decision: those flags, and a counted click's reward and delay."""
+
+    flags: int = 0
+    reward: float = 0.0
+    delay: float = 0.0
 
 
 class _ByDecision:
@@ -113,151 +126,116 @@ class _ByDecision:
 
     def __init__(self, decisions: list[str]) -> None:
         self._decisions, self._raw = decisions, list(map(decision_ids.decode, decisions))
-        self.keys = [b"d" + decision_ids.fields(raw) for raw in self._raw]
+        self.keys = [idempotency.DECISION + decision_ids.identity(raw) for raw in self._raw]
 
-    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> Receipt:
-        receipt, now = Receipt(0, 0, []), campaign.advance(now)
-        for item, (decision, raw, key) in enumerate(zip(self._decisions, self._raw, self.keys, strict=True)):
-            ticket = _ticket(campaign, raw, now)
-            if isinstance(ticket, str):
-                receipt.rejected.append(Rejection(decision[:100], ticket))
+    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> Receipt:
+        receipt, counts, issued = Receipt(0, 0, []), [], campaign.totals["decisions"].item()
+        for item, (text, raw, key) in enumerate(zip(self._decisions, self._raw, self.keys, strict=True)):
+            decision = _verified(campaign, raw, issued, now)
+            if isinstance(decision, str):
+                receipt.rejected.append(Rejection(text[:100], decision))
                 continue
-            mark = marks.get(campaign, key)
-            before = _CLICK_MARK.unpack(mark) if mark else (0, 0.0, 0.0)
-            after = self._step(campaign, ticket, now, item, *before)
+            record = seen.get(campaign.key + key)
+            before = _Outcome(*_OUTCOME.unpack(record)) if record else _Outcome()
+            after = self._after(before, item, max(now - decision.time, 0.0))
             if after is None:
-                receipt.rejected.append(Rejection(decision, "voided"))
+                receipt.rejected.append(Rejection(text, "voided"))
             elif after == before:
                 receipt.duplicate += 1
             else:
                 receipt.accepted += 1
-                marks.put(campaign, key, _CLICK_MARK.pack(*after), ticket.expires)
+                seen.put(campaign.key + key, _OUTCOME.pack(*after), decision.expires)
+                counts.append(_change(campaign, decision, before, after))
+        if counts:
+            campaign.add(count_records(counts), now)
         return receipt
 
-    def _step(
-        self,
-        campaign: Campaign,
-        ticket: decision_ids.DecisionId,
-        now: float,
-        item: int,
-        flags: int,
-        reward: float,
-        delay: float,
-    ) -> tuple[int, float, float] | None:
-        """The decision's new mark: the same for a duplicate, and None to reject it."""
+    def _after(self, before: _Outcome, item: int, age: float) -> _Outcome | None:
+        """The same as `before` for a duplicate, and None to reject the event."""
         raise NotImplementedError
 
 
-def _ticket(campaign: Campaign, raw: bytes, now: float) -> decision_ids.DecisionId | Reason:
-    ticket = decision_ids.verify(campaign.secret, raw)
-    if ticket is None:
+def _verified(campaign: CampaignState, raw: bytes, issued: int, now: float) -> DecisionId | Reason:
+    decision = decision_ids.verify(campaign.secret, raw)
+    if decision is None:
         return "forged" if raw else "unknown"
-    # A gap holds the decisions made after a backup that was then restored: their impressions are not counted.
-    if any(ticket.serial >= serial and ticket.milliseconds < end for serial, end in campaign.fields["gaps"]):
+    known_segment = decision.segment < len(campaign.model.evidence.segments)
+    if decision.serial >= issued or not known_segment or (campaign.document.gaps and campaign.document.lacks(decision)):
         return "unknown"
-    if now > ticket.expires:
+    if now > decision.expires:
         return "expired"
-    return ticket if ticket.pick >> 1 in campaign.places else "removed"
+    return decision if decision.arm_number in campaign.places else "removed"
 
 
-def _count_click(
-    c: Campaign, ticket: decision_ids.DecisionId, now: float, sign: float, reward: float, delay: float
-) -> None:
-    place, age = c.places[ticket.pick >> 1], now - ticket.milliseconds / 1000
-    evidence.click(c.arms, c.timing, place, reward, sign, age, delay, c.settings.half_life)
-    tally = c.tallies[ticket.pick & 1, :, place]
-    tally[evidence.CLICKS] += sign
-    tally[evidence.REWARD] += sign * reward
-    tally[evidence.SQUARES] += sign * reward * reward
+def _change(campaign: CampaignState, decision: DecisionId, before: _Outcome, after: _Outcome) -> Count:
+    """The count that takes a decision from one outcome to the next. It is tallied for the lift too."""
+    place = campaign.places[decision.arm_number]
+    impressions = bool(before.flags & _VOID) - bool(after.flags & _VOID)
+    clicks, reward = (after.flags == _CLICKED) - (before.flags == _CLICKED), after.reward or before.reward
+    if campaign.extras.periods.all:
+        value = campaign.document.arms[place].value if decision.value is None else decision.value
+        campaign.extras.periods.add(decision.serial, decision.held_out, impressions, clicks, value * reward)
+    amount = reward if campaign.settings.numeric else 0.0
+    sums = impressions, clicks, clicks * amount, clicks * amount * amount
+    return Count(decision.serial, decision.time, *sums, after.delay, place, decision.segment, decision.slot, DECIDED)
 
 
 class Click(_ByDecision):
-    def __init__(self, decisions: list[str], rewards: list[Any] | None = None) -> None:
-        super().__init__(decisions)
-        if rewards is not None and len(rewards) != len(decisions):
+    def __init__(self, decisions: Any, rewards: Any = None) -> None:
+        super().__init__(_texts(decisions, "decisions"))
+        self._rewards = None if rewards is None else [check_reward(x, f"rewards[{i}]") for i, x in enumerate(rewards)]
+        if self._rewards is not None and len(self._rewards) != len(self.keys):
             raise InputError("must hold one number for each decision", "rewards")
-        self._rewards = rewards and [check_reward(reward, f"rewards[{i}]") for i, reward in enumerate(rewards)]
 
-    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> Receipt:
+    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> Receipt:
         if self.keys and campaign.settings.numeric != bool(self._rewards):
             raise InputError('must be given where a campaign\'s rewards are "numeric", and only there', "rewards")
-        return super().apply(campaign, marks, now)
+        return super().apply(campaign, seen, tables, now)
 
-    def _step(
-        self,
-        campaign: Campaign,
-        ticket: decision_ids.DecisionId,
-        now: float,
-        item: int,
-        flags: int,
-        reward: float,
-        delay: float,
-    ) -> tuple[int, float, float] | None:
-        if flags:
-            return (flags, reward, delay) if flags == _CLICKED else None
-        reward, delay = self._rewards[item] if self._rewards else 1.0, now - ticket.milliseconds / 1000
-        _count_click(campaign, ticket, now, 1.0, reward, delay)
-        campaign.state[LAST_CLICK], campaign.state[SPENT_AT_CLICK] = now, campaign.state[SPENT]
-        return _CLICKED, reward, delay
+    def _after(self, before: _Outcome, item: int, age: float) -> _Outcome | None:
+        if before.flags:
+            return before if before.flags == _CLICKED else None
+        return _Outcome(_CLICKED, self._rewards[item] if self._rewards else 1.0, age)
 
 
 class Void(_ByDecision):
     """Takes back `decisions` that were never shown, with any click, and the `clicks` of bots, come or to come."""
 
-    def __init__(self, decisions: list[str] | None = None, clicks: list[str] | None = None) -> None:
-        super().__init__((decisions or []) + (clicks or []))
-        self._unshown = len(decisions or [])
+    def __init__(self, decisions: Any = (), clicks: Any = ()) -> None:
+        unshown = _texts(decisions, "decisions")
+        super().__init__(unshown + _texts(clicks, "clicks"))
+        self._unshown = len(unshown)
 
-    def _step(
-        self,
-        campaign: Campaign,
-        ticket: decision_ids.DecisionId,
-        now: float,
-        item: int,
-        flags: int,
-        reward: float,
-        delay: float,
-    ) -> tuple[int, float, float] | None:
-        if flags == _CLICKED:
-            _count_click(campaign, ticket, now, -1.0, reward, delay)
-        if item < self._unshown and not flags & _VOID:
-            place, age = campaign.places[ticket.pick >> 1], now - ticket.milliseconds / 1000
-            evidence.serve(campaign.arms, campaign.timing, place, -1.0, age, campaign.settings.half_life)
-            campaign.tallies[ticket.pick & 1, evidence.SERVED, place] -= 1
-            campaign.state[SPENT] -= 1
-            flags |= _VOID
-        return flags & _VOID | _CLICK_VOID, 0.0, 0.0
+    def _after(self, before: _Outcome, item: int, age: float) -> _Outcome | None:
+        return _Outcome(_CLICK_VOID | (_VOID if item < self._unshown else before.flags & _VOID))
 
 
 class AddCounts:
-    """Totals that no decision id stands for, as of the Unix `time` of their impressions."""
+    def __init__(self, batch: CountsBatch) -> None:
+        self._batch, self._context = batch, check_context(batch.context)
+        self.keys = [idempotency.BATCH + digest(check_id(batch.batch_id, "batch_id"))]
 
-    def __init__(self, batch_id: Any, arms: list[Counts], time: Any = None) -> None:
-        self.keys = [b"b" + _digest(check_id(batch_id, "batch_id"))]
-        check_unique([arm.id for arm in arms])
-        self._arms, self._time = arms, math.inf if time is None else checks.number(time, "time", 0.0, 1e11)
-
-    def apply(self, campaign: Campaign, marks: SeenEvents, now: float) -> CountsReceipt:
-        asked = _digest(sorted(self._arms, key=lambda arm: arm.id))
-        if (ignored := _recalled(marks, campaign, self.keys[0], asked, "batch_id")) is not None:
-            return CountsReceipt(True, ignored)
-        ignored, added = [], {}
-        for number, arm in enumerate(self._arms):
+    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> CountsReceipt:
+        batch, key = self._batch, campaign.key + self.keys[0]
+        asked = digest(sorted(batch.arms, key=lambda arm: arm.id))
+        placing = digest((batch.time, self._context, batch.position, batch.starting)).hex()
+        if earlier := seen.recall(key, asked, "batch_id"):
+            if earlier.get("placing", placing) != placing:
+                raise idempotency.reused("batch_id")
+            return CountsReceipt(True, earlier["ignored"])
+        ignored, added, totals = [], {}, campaign.model.evidence.arms
+        for number, arm in enumerate(batch.arms):
             if (place := campaign.places_by_id.get(arm.id)) is None:
                 ignored.append(arm.id)
                 continue
-            added[place] = arm.totals(campaign.settings.numeric)
-            impressions, clicks = campaign.tallies[AGGREGATED, :2, place] + added[place][:2]
-            if clicks > impressions:
+            arm.check_rewards(campaign.settings.numeric)
+            added[place], impressions = arm, totals[place]["aggregated_impressions"] + arm.impressions
+            if totals[place]["aggregated_clicks"] + arm.clicks > impressions:
                 raise ConflictError("would pass the arm's aggregated impressions", f"arms[{number}].clicks")
             if impressions > checks.MAX_COUNT:
                 raise LimitError(f"would pass {checks.MAX_COUNT:,} in all", f"arms[{number}].impressions")
-        now = campaign.advance(now)
-        for place, totals in added.items():
-            campaign.add(place, totals, max(now - self._time, 0.0))
-            campaign.state[SPENT] += totals[evidence.SERVED]
-        if any(totals[evidence.CLICKS] for totals in added.values()):
-            campaign.state[LAST_CLICK], campaign.state[SPENT_AT_CLICK] = now, campaign.state[SPENT]
+        campaign.add_totals(added, now, batch.time, campaign.segment(self._context), batch.position - 1, batch.starting)
+        campaign.note_history(now)
         keep = max(campaign.settings.click_window_seconds, BATCH_SECONDS)
-        marks.put(campaign, self.keys[0], asked + orjson.dumps(ignored), now + keep)
+        seen.remember(key, asked, {"ignored": ignored, "placing": placing}, now + keep)
         return CountsReceipt(False, ignored)

@@ -1,64 +1,98 @@
-"""A campaign as its owner sees it: scores, lift, and whether clicks have stopped."""
+"""A campaign as its owner sees it."""
 
 import math
-from dataclasses import asdict
+from collections.abc import Iterable
 
 import numpy as np
 
-from gittins._base.arrays import Floats
-from gittins.campaigns.campaign import HOLDOUT, LAST_CLICK, POLICY, SPENT, SPENT_AT_CLICK, Campaign
-from gittins.policy import evidence
-from gittins.policy import scores as policy
-from gittins.policy.evidence import CLICKS, EXPOSURE, REWARD, SERVED, SQUARES
-from gittins.results.campaigns import ArmStatus, CampaignStatus, Lift, Moment
+from gittins._base.arrays import Floats, Records
+from gittins.arms import Arm
+from gittins.campaigns.contexts import MAX_SEGMENTS, Context
+from gittins.campaigns.document import settings_of
+from gittins.campaigns.state import CampaignState
+from gittins.policy import model as models
+from gittins.policy.records import MAX_FIELDS, Model
+from gittins.results.campaigns import ArmStatus, CampaignStatus, CampaignWarning, Moment
 
 _MISSED_CLICKS = 15  # so many expected and none come is no chance
 _RATE_BEFORE_ANY_CLICK = 0.001
-_LEAST_CLICKS_FOR_LIFT = 5
+_EVEN_IMPRESSIONS = 100  # shared evenly and added to the recent ones, so that a first decision is not all there is
+_OVERFLOW = CampaignWarning(
+    "segments_overflow",
+    f"Some contexts lay past the limit of {MAX_FIELDS} fields and {MAX_SEGMENTS:,} segments, so they share one "
+    "segment. Send fewer distinct values.",
+)
+
+StoredMoment = tuple[float, Iterable[tuple[int, int]]]
 
 
-def _scores(c: Campaign, tables: Floats) -> Floats:
-    out = np.empty((policy.ROWS, len(c.ids)))
-    evidence.expose(c.arms, c.timing)
-    policy.scores(tables, c.arms, c.values, c.rule, c.left, max(len(c.playing), 1), out)
-    return out
+def _scores(model: Model, estimates: Records) -> Floats:
+    values = model.evidence.arms["value"]
+    return np.asarray(values * np.where(values > 0, estimates["mean"] + estimates["bonus"], 0.0))
 
 
-def ranking(campaign: Campaign, tables: Floats) -> list[str]:
-    scores = _scores(campaign, tables)[policy.SCORE]
-    return [campaign.ids[place] for place in campaign.playing[np.argsort(-scores[campaign.playing])]]
+def ranking_and_shares(campaign: CampaignState, tables: Floats) -> tuple[list[str], dict[str, float]]:
+    """The arms that are not paused, best first with ties at random, and their shares of the recent impressions."""
+    model = campaign.model
+    rng = np.random.default_rng([campaign.totals["stream"].item(), campaign.totals["decisions"].item()])
+    playing = rng.permutation(np.sort(model.fit.playing))
+    ranked = playing[np.argsort(-_scores(model, models.estimates(tables, model, -1))[playing], kind="stable")]
+    shown = models.recent_impressions(model.evidence)[ranked] + _EVEN_IMPRESSIONS / max(len(ranked), 1)
+    ids = [campaign.document.arms[place].id for place in ranked.tolist()]
+    return ids, dict(zip(ids, (shown / shown.sum()).tolist(), strict=True))
 
 
-def describe(campaign: Campaign, tables: Floats, history: list[Moment] | None) -> CampaignStatus:
-    scores, totals = _scores(campaign, tables).T.tolist(), campaign.tallies.sum(axis=0).T.tolist()
+def describe(
+    name: str,
+    campaign: CampaignState,
+    tables: Floats,
+    now: float,
+    history: Iterable[StoredMoment] | None = None,
+    context: Context = (),
+) -> CampaignStatus:
+    """With a `context` that the campaign has seen, the arms' estimates are for that segment."""
+    model, segments = campaign.fresh_model(now), campaign.extras.segments
+    estimates, shared = models.estimates(tables, model, segments.find(context) or -1), model.fit.shared[0]
+    columns = (
+        *(model.evidence.arms[field] for field in ("impressions", "clicks")),
+        models.reward_sums(model),
+        _scores(model, estimates),
+        estimates,
+    )
     arms = [
         ArmStatus(
-            arm,
-            value,
-            paused,
-            int(total[SERVED]),
-            int(total[CLICKS]),
-            total[REWARD],
-            score=_finite(row[policy.SCORE]),
-            index=_finite(row[policy.MEAN] + row[policy.BONUS]),
-            mean=row[policy.MEAN],
-            bonus=_finite(row[policy.BONUS]),
-            error=_finite(row[policy.ERROR]),
-            deviation=row[policy.DEVIATION],
-            weight=row[policy.WEIGHT],
+            entry.id,
+            entry.value,
+            entry.paused,
+            impressions,
+            clicks,
+            reward_sum,
+            score=_finite(score),
+            index=_finite(mean + bonus),
+            mean=mean,
+            bonus=_finite(bonus),
+            error=_finite(error),
+            deviation=deviation,
+            weight=weight,
         )
-        for (arm, _, value, paused), row, total in zip(campaign.fields["arms"], scores, totals, strict=True)
+        for entry, impressions, clicks, reward_sum, score, (mean, bonus, error, deviation, weight) in zip(
+            campaign.document.arms, *(column.tolist() for column in columns), strict=True
+        )
     ]
     return CampaignStatus(
-        campaign.name,
-        **asdict(campaign.settings),
+        name=name,
+        **settings_of(campaign.settings),  # type: ignore[arg-type]
         arms=arms,
-        spent=int(campaign.state[SPENT]),
-        lift=_lift(campaign),
-        delay_seconds=evidence.mean_delay(campaign.timing),
-        last_click_time=float(campaign.state[LAST_CLICK]) or None,
-        clicks_stopped=_clicks_stopped(campaign),
-        history=history,
+        spent=int(campaign.totals["spent"]),
+        prior_in_use=None if campaign.settings.sigma else [float(shared["prior_alpha"]), float(shared["prior_beta"])],
+        position_factors=models.position_factors(model),
+        segments=len(segments.contexts),
+        lift=campaign.extras.periods.lift(),
+        delay_seconds=models.mean_delay(model, now),
+        last_click_time=min(float(campaign.totals["last_click_time"]), now) or None,
+        clicks_stopped=_clicks_stopped(model),
+        warnings=[_OVERFLOW] if segments.overflowed else [],
+        history=None if history is None else _moments(campaign, history, now),
     )
 
 
@@ -66,22 +100,41 @@ def _finite(number: float) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _lift(campaign: Campaign) -> Lift | None:
-    """At today's values, with a normal interval on the logarithm of the ratio."""
-    means, variance = [], 0.0
-    for tally in campaign.tallies[[POLICY, HOLDOUT]]:
-        shown, earned = tally[SERVED].sum(), tally[REWARD] @ campaign.values
-        if tally[CLICKS].sum() < _LEAST_CLICKS_FOR_LIFT or earned <= 0:
-            return None
-        means.append(earned / shown)
-        variance += max(tally[SQUARES] @ campaign.values**2 / earned**2 - 1 / shown, 0.0)
-    ratio, factor = float(means[0] / means[1]), math.exp(min(1.96 * math.sqrt(variance), 100.0))
-    return Lift(ratio - 1, ratio / factor - 1, ratio * factor - 1)
+def _moments(campaign: CampaignState, history: Iterable[StoredMoment], now: float) -> list[Moment]:
+    """A moment that lies ahead was noted under a wrong clock."""
+    moments = sorted(((time, dict(counts)) for time, counts in history if time <= now), key=lambda moment: moment[0])
+    return [Moment(time, [counts.get(number, 0) for number in campaign.places]) for time, counts in moments]
 
 
-def _clicks_stopped(campaign: Campaign) -> bool:
-    since = campaign.state[SPENT] - campaign.state[SPENT_AT_CLICK]
-    waiting = (campaign.arms[SERVED] - campaign.arms[EXPOSURE]).sum()
-    shown, clicks = campaign.tallies[:, :2].sum(axis=(0, 2))
+def _clicks_stopped(model: Model) -> bool:
+    totals, arms = model.evidence.totals[0], model.evidence.arms
+    since, shown, clicks = totals["spent"] - totals["spent_at_click"], arms["impressions"].sum(), arms["clicks"].sum()
     rate = clicks / max(shown - since, clicks) if clicks else _RATE_BEFORE_ANY_CLICK
-    return bool((since - waiting) * rate > _MISSED_CLICKS)
+    return bool((since - model.fit.arms["pending"].sum()) * rate > _MISSED_CLICKS)
+
+
+def effective_arms(campaign: CampaignState, tables: Floats, now: float) -> list[Arm]:
+    """Each arm as the plain counts, or for numeric rewards the Gaussian posterior, that its rate now comes to."""
+    model, entries = campaign.fresh_model(now), campaign.document.arms
+    if campaign.settings.numeric:
+        found = models.estimates(tables, model, -1)[["mean", "deviation", "weight"]].tolist()
+        return [
+            Arm(
+                entry.id,
+                mean=mean,
+                n=max(weight, 1.0),
+                sigma=deviation * math.sqrt(max(weight, 1.0)),
+                value=entry.value,
+            )
+            for entry, (mean, deviation, weight) in zip(entries, found, strict=True)
+        ]
+    shared, arms = model.fit.shared[0], []
+    for entry, posterior in zip(entries, model.fit.arms, strict=True):
+        clicks = max(posterior["alpha"] - shared["prior_alpha"], 0.0)
+        shown = clicks + max(posterior["beta"] - shared["prior_beta"], 0.0)
+        whole = round(clicks)
+        shown *= whole / clicks if whole else 1.0  # so that rounding leaves the rate alone
+        arms.append(
+            Arm(entry.id, whole, max(round(shown), whole), value=entry.value, pending=round(posterior["pending"]))
+        )
+    return arms

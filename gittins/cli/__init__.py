@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from gittins import __version__
 from gittins.errors import GittinsError, InputError
 
+__all__: list[str] = []
+
 _COMMANDS = {
     "index": "the index of one arm",
     "choose": "rank the ads in a report, or split a batch of impressions among them",
@@ -18,6 +20,7 @@ _COMMANDS = {
     "demo": "run the service with simulated traffic",
     "simulate": "compare policies on your own ads, the ten-armed test bed, or Strens's problems",
     "markov": "the index of every state of a Markov chain",
+    "car": "compare planners for continuous states on the mountain car",
     "plot": "draw the index",
     "tables": "build, describe, verify or export tables",
     "campaigns": "back up, restore or export campaigns",

@@ -2,9 +2,10 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 
-from gittins.cli import options as shared
+from gittins.cli import breakdown, options as shared
 from gittins.cli.output import print_json, print_table
 from gittins.errors import ConflictError, InputError, NotFoundError
 
@@ -46,15 +47,21 @@ def _create(options: Namespace) -> None:
     from gittins.client import Client
     from gittins.priors import fit_prior
 
-    arms = shared.report_arms(options)
-    prior = fit_prior(arms) if options.fit_prior else None
+    report = shared.report(options)
+    prior = fit_prior(report.arms) if options.fit_prior else None
+    arms = breakdown.arms_without_counts(report) if report.rows else report.arms
     with Client(options.url, os.environ.get("GITTINS_API_KEY")) as client:
-        try:
+        with suppress(NotFoundError):
             client.get_campaign(options.name)
-        except NotFoundError:
-            made = client.put_campaign(options.name, arms, budget=options.budget, prior=prior, holdout=options.holdout)
-        else:
             raise ConflictError(f"the campaign {options.name!r} exists already", "name")
+        client.put_campaign(options.name, arms, budget=options.budget, prior=prior, holdout=options.holdout)
+        try:
+            for batch in breakdown.batches(report):
+                client.add_counts(options.name, **batch)
+        except BaseException:  # half a report would mislead the policy
+            client.delete_campaign(options.name)
+            raise
+        made = client.get_campaign(options.name)
     if options.json:
         print_json(made)
     else:
@@ -76,10 +83,6 @@ def _restore(options: Namespace) -> None:
 
 
 def _export(options: Namespace) -> None:
-    from gittins._base.files import text_output
     from gittins.campaigns.store import archive
 
-    with text_output(options.output) as output:
-        if options.output:
-            output.write("\ufeff")  # without the mark, Excel garbles accents
-        archive.export(options.state, output)
+    archive.export(options.state, options.output)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from gittins.cli import options as shared
+from gittins.cli import breakdown, options as shared
 from gittins.cli.output import print_json, print_table
 
 
@@ -17,25 +17,26 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    arms = {arm.id: arm for arm in shared.report_arms(options)}
+    report = shared.report(options)
+    arms, effective = {arm.id: arm for arm in report.arms}, breakdown.effective_arms(report)
 
     from gittins.policy.allocate import allocate
     from gittins.policy.choose import choose
 
     settings = {name: getattr(options, name) for name in ("gamma", "horizon", "prior", "seed")}
     if options.count is not None:
-        allocation = allocate(arms.values(), options.count, **settings)
+        allocation = allocate(effective, options.count, **settings)
         if options.json:
             print_json({"allocation": allocation})
         else:
             print_table(("id", "impressions"), sorted(allocation.items(), key=lambda item: -item[1]))
         return
-    choice = choose(arms.values(), **settings)
+    choice = choose(effective, **settings)
     ranking = [
         asdict(entry) | {"clicks": arms[entry.id].clicks, "impressions": arms[entry.id].impressions}
         for entry in choice.ranking
     ]
     if options.json:
-        print_json({"arm": choice.arm, "ranking": ranking})
+        print_json({"arm": choice.arm, "ranking": ranking, "prior": choice.prior})
     else:
         print_table(list(ranking[0]), (list(entry.values()) for entry in ranking))

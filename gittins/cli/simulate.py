@@ -1,14 +1,19 @@
-"""Compare policies: on a report's ads, taking their observed rates as the truth; on Gaussian arms; on McInerney's
-ten-armed test bed; or on Strens's multi-step problems."""
+"""Compare policies: on a report's ads, taking their shrunk rates as the truth; on traffic that moves; on Gaussian arms;
+on McInerney's ten-armed test bed; or on Strens's multi-step problems."""
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from gittins._base import checks
 from gittins.cli import options as shared
 from gittins.cli.output import print_json, print_table
 from gittins.errors import InputError
+
+if TYPE_CHECKING:
+    from gittins.simulation import Scenario
 
 _SCENARIO = {
     "impressions": "in a run (default: 100,000)",
@@ -28,6 +33,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--mdp", choices=("chain", "loop", "maze", "all"), help="instead, Strens's Table 1")
     for name, summary in _SCENARIO.items():
         parser.add_argument("--" + name.replace("_", "-"), type=float, help=summary)
+    parser.add_argument(
+        "--traffic",
+        metavar="NAME",
+        help="a world such as swing, bots, break, segments-near or slots, or all of them with 'all'; without a report, "
+        "on eight typical ads for 500,000 pages",
+    )
     parser.add_argument("--policies", nargs="+", metavar="NAME", help="the rest are compared with the first")
     parser.add_argument("--runs", type=int, help="default: 200; on the test bed 10,000")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
@@ -36,14 +47,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    if sum(map(bool, (options.report, options.means, options.testbed, options.mdp))) != 1:
-        raise InputError("give one of a report, --means, --testbed and --mdp")
-    unused = [*_SCENARIO, "policies", "plot"] if options.testbed or options.mdp else []
+    if sum(map(bool, (options.report or options.traffic, options.means, options.testbed, options.mdp))) != 1:
+        raise InputError("give one of --means, --testbed and --mdp, or else a report, --traffic or both")
+    unused = (
+        [*_SCENARIO, "policies", "plot"] if options.testbed or options.mdp else ["plot"] * (options.traffic == "all")
+    )
     for name in unused if options.means else [*unused, "sigma"]:
         if getattr(options, name) is not None:
             raise InputError("does not apply to this kind of simulation", "--" + name.replace("_", "-"))
     runs = {} if options.runs is None else {"runs": options.runs}
-    (_mdp if options.mdp else _testbed if options.testbed else _own)(options, runs | {"seed": options.seed})
+    kind = _mdp if options.mdp else _testbed if options.testbed else _all_worlds if options.traffic == "all" else _own
+    kind(options, runs | {"seed": options.seed})
 
 
 def _mdp(options: Namespace, settings: dict[str, Any]) -> None:
@@ -79,20 +93,56 @@ def _testbed(options: Namespace, settings: dict[str, Any]) -> None:
         )
 
 
-def _own(options: Namespace, settings: dict[str, Any]) -> None:
-    from gittins.simulation import Scenario, simulate, summarise
-    from gittins.simulation.runner import DEFAULT_POLICIES
-    from gittins.simulation.scenario import observed_rates
+def _scenarios(options: Namespace, settings: dict[str, Any]) -> "Callable[[str], Scenario]":
+    """The scenario for each world. Typical ads are drawn afresh for each run, so `settings` may be changed to suit."""
+    from gittins.simulation import Scenario, typical_rates
+    from gittins.simulation.runner import MAX_RUNS
+    from gittins.simulation.scenario import shrunk_rates
 
-    given = {"impressions": 100_000} | {name: v for name in _SCENARIO if (v := getattr(options, name)) is not None}
+    given = {name: v for name in _SCENARIO if (v := getattr(options, name)) is not None}
+    given.setdefault("impressions", 100_000 if options.report or options.means else 500_000)
     if options.means:
-        sigma = options.sigma or [1.0]
-        scenario = Scenario(options.means, sigma=sigma if len(sigma) > 1 else sigma[0], **given)
-    else:
+        rates, sigma = options.means, options.sigma or [1.0]
+        given["sigma"] = sigma if len(sigma) > 1 else sigma[0]
+    elif options.report:
         arms = shared.report_arms(options)
-        scenario = Scenario(observed_rates(arms), values=[arm.value for arm in arms], **given)
+        rates, given["values"] = shrunk_rates(arms), [arm.value for arm in arms]
         if unseen := sum(arm.impressions == 0 for arm in arms):
-            print(f"{unseen} of the ads had no impressions; they get the pooled rate", file=sys.stderr)
+            print(f"{unseen} of the ads had no impressions; they get the typical rate", file=sys.stderr)
+    else:
+        rates = typical_rates(checks.whole(settings.get("runs", 200), "runs", 2, MAX_RUNS), options.seed)
+        settings["runs"] = 1
+    return lambda world: Scenario(rates, traffic=world, **given)
+
+
+def _all_worlds(options: Namespace, settings: dict[str, Any]) -> None:
+    from gittins.simulation import WORLDS, simulate, summarise
+
+    scenario, policies = _scenarios(options, settings), options.policies or ("default", "thompson")
+    worlds = [name for name, traffic in WORLDS.items() if len(traffic.slots) <= scenario("still").arms]
+    found = {name: summarise(simulate(scenario(name), policies, **settings, progress=True)) for name in worlds}
+    if options.json:
+        print_json(found)
+        return
+    names = [summary.policy for summary in found["still"]]
+    print_table(
+        ("lost in", *names, *(f"{names[0]} / {name}" for name in names[1:])),
+        (
+            (
+                world,
+                *(f"{s.lost:,.1f} ±{s.lost_interval:,.1f}" for s in (first, *rest)),
+                *(f"{first.lost / s.lost:.2f}" if s.lost else "-" for s in rest),
+            )
+            for world, (first, *rest) in found.items()
+        ),
+    )
+
+
+def _own(options: Namespace, settings: dict[str, Any]) -> None:
+    from gittins.simulation import simulate, summarise
+    from gittins.simulation.runner import DEFAULT_POLICIES
+
+    scenario = _scenarios(options, settings)(options.traffic or "still")
     if options.plot:
         from gittins._base.figures import check_figure_path
 

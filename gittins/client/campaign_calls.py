@@ -6,14 +6,13 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from gittins._base import checks
+from gittins._base.texts import sendable_context
 from gittins.arms import Arm, check_campaign_name
 from gittins.client.calls import arm_bodies
 from gittins.client.fallback_ids import fitted_context
 from gittins.client.protocol import Plan, Session, UnsentError, call
-from gittins.client.texts import sendable_context
 from gittins.errors import InputError, UnavailableError
 from gittins.results.campaigns import (
-    MAX_DECISIONS,
     CampaignNames,
     CampaignStatus,
     CountsReceipt,
@@ -21,6 +20,7 @@ from gittins.results.campaigns import (
     Deleted,
     Receipt,
 )
+from gittins.results.settings import MAX_DECISIONS
 
 
 def path_of(name: str, rest: str = "") -> str:
@@ -168,11 +168,13 @@ def add_counts(
     time: float | None = None,
     context: Mapping[str, str] | None = None,
     position: int | None = None,
+    starting: bool = False,
     timeout: float | None = None,
 ) -> Plan[CountsReceipt]:
     """Add totals, each like {"id": "a", "impressions": 900, "clicks": 12}. A `batch_id` counts once.
 
     The impressions' Unix `time`, their `context` and their `position`, counted from 1, hold for the whole batch.
+    `starting` counts are from before the campaign, and do not spend its budget.
     """
     body = {
         "batch_id": batch_id,
@@ -180,5 +182,6 @@ def add_counts(
         "time": time,
         "context": sendable_context(context) or None,
         "position": position,
+        "starting": starting or None,
     }
     return call(session, "POST", path_of(name, "/counts"), CountsReceipt, timeout, body)

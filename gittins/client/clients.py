@@ -9,6 +9,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, get_args
 import httpx
 
 from gittins._base import checks
+from gittins._base.texts import sendable
 from gittins.arms import check_campaign_name, check_reward
 from gittins.client import calls, campaign_calls
 from gittins.client.asynchronous import AsyncRunner
@@ -18,7 +19,6 @@ from gittins.client.fallback import Fallback
 from gittins.client.outbox import ClickTally, Outbox
 from gittins.client.processes import PerProcess
 from gittins.client.protocol import Plan, Result, Session
-from gittins.client.texts import sendable
 from gittins.errors import InputError
 
 Arguments = ParamSpec("Arguments")

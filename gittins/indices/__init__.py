@@ -18,6 +18,8 @@ from gittins.solvers.query import check_discount, check_tol
 from gittins.solvers.solution import Solution
 from gittins.tables import loading
 
+__all__: list[str] = []  # `index` and `solve` are public as `gittins.index` and `gittins.solve`
+
 _CHUNK = 32_768  # states whose working arrays stay in the cache
 _PLAIN = frozenset({int, float, np.float64, type(None)})
 

@@ -1,11 +1,11 @@
-"""Shares a batch among arms whose scores fall as they are served.
+"""`allocate`: shares a batch among arms whose scores fall as they are served.
 
 Handing out impressions one by one to the highest score leaves every served arm at one level. Bisection
 finds that level, at a cost that does not grow with the batch.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,12 @@ import numpy as np
 from gittins._base import checks
 from gittins._base.arrays import Floats, Integers
 from gittins._base.jit import inlined, kernel
-from gittins.arms import Arm, check_prior
+from gittins.arms import Arm, check_arms
 from gittins.indices.lookup import Lookup
-from gittins.policy import scores as policy
-from gittins.policy.choose import arm_states, check_arms, default_discount
+from gittins.policy.arm_posteriors import arm_posteriors, discount
+from gittins.policy.defaults import TUNING
+from gittins.policy.prior import MOST_CAUTION, cautious_loss
+from gittins.results.choices import Allocation
 from gittins.solvers.posteriors import BERNOULLI, States
 from gittins.solvers.query import ANY
 from gittins.tables.loading import Tables, default_tables
@@ -31,53 +33,56 @@ def allocate(
     *,
     gamma: float | None = None,
     horizon: float | None = None,
-    prior: tuple[float, float] | None = None,
+    prior: Sequence[float] | None = None,
     seed: int | None = None,
 ) -> dict[str, int]:
     """Split `count` impressions among the arms before any feedback.
 
-    Each goes to the highest score, narrows that arm's posterior and leaves its mean alone. The default
-    `prior` is a weak one at the arms' pooled rate, since under Beta(1, 1) a new ad would take the whole batch.
+    Each goes to the highest score, and narrows that arm's posterior. `prior` applies to arms given by counts. Unless
+    it is given it is learnt, and each impression then also lowers such an arm's mean a little, as in a campaign. So an
+    unproven arm gets a trial, and not the whole batch.
     """
-    batch = PendingAllocation(default_tables(), arms, count, gamma, horizon, prior, seed)
-    batch.answers.solved()
-    return batch.allocation()
+    pending = PendingAllocation(default_tables(), arms, count, gamma, horizon, prior, seed)
+    pending.lookup.solved()
+    return pending.allocation().allocation
 
 
 class PendingAllocation:
-    """An allocation under way: complete `answers`, then take the `allocation`."""
+    """An allocation under way: complete `lookup`, then take the `allocation`."""
 
     def __init__(self, tables: Tables, arms: Any, count: Any, gamma: Any, horizon: Any, prior: Any, seed: Any) -> None:
         self._arms, self._seed = check_arms(arms), checks.seed(seed)
-        self._count = checks.whole(count, "count", 0, MAX_BATCH)
-        self._states, seen = arm_states(self._arms, _pooled_prior(self._arms) if prior is None else check_prior(prior))
-        family, first, second, mean, scale = self._states
+        self._count, self._cautious = checks.whole(count, "count", 0, MAX_BATCH), prior is None
+        self._posteriors = arm_posteriors(self._arms, prior)
+        family, first, second, mean, scale = self._posteriors.states
 
         # Each arm's bonus is looked up along the path that the batch could take it, and interpolated between.
         self._evidence = first + second if family == BERNOULLI else first
-        growth = _growth(self._evidence, self._count)
-        later_first = first[:, None] * growth
+        self._growth = _growth(self._evidence, self._count)
+        later_first = first[:, None] * self._growth
         if family == BERNOULLI:
-            later_second = second[:, None] * growth
+            later_second = second[:, None] * self._growth
         else:
             later_second = second[:, None] + (later_first - first[:, None]) / 2
-        steps = growth.shape[1]
+        steps = self._growth.shape[1]
         scales = None if scale is None else scale.repeat(steps)
         paths = States(family, later_first.ravel(), later_second.ravel(), mean.repeat(steps), scales)
-        self.answers = Lookup(tables, paths, *default_discount(gamma, horizon, seen + self._count), ANY)
+        self.lookup = Lookup(tables, paths, *discount(gamma, horizon, self._posteriors, self._count), ANY)
 
-    def allocation(self) -> dict[str, int]:
-        values = np.array([arm.value for arm in self._arms])
-        bonuses = self.answers.bonus_and_error[0].reshape(len(values), -1)
+    def allocation(self) -> Allocation:
+        values, means = np.array([arm.value for arm in self._arms]), self._posteriors.states.mean
+        bonuses = self.lookup.bonus_and_error[0].reshape(len(values), -1)
+        if self._cautious and self._posteriors.prior:
+            counted = np.array([arm.alpha is None for arm in self._arms])
+            deviations = counted * np.sqrt(means * (1.0 - means) / (self._evidence + 1.0))
+            most = MOST_CAUTION * deviations
+            losses = cautious_loss(TUNING.caution, deviations[:, None], 1.0 / self._growth)
+            means, bonuses = means - most, bonuses + (most[:, None] - losses)
         rng = np.random.default_rng(self._seed)
-        counts = _share(values * self._states.mean, values[:, None] * bonuses, self._evidence, self._count, rng)
-        return dict(zip((arm.id for arm in self._arms), counts.tolist(), strict=True))
-
-
-def _pooled_prior(arms: list[Arm]) -> tuple[float, float]:
-    clicks = sum(arm.alpha or arm.clicks or 0 for arm in arms)
-    misses = sum(arm.beta or (arm.impressions or 0) - (arm.clicks or 0) for arm in arms)
-    return policy.weak_prior(float(clicks), float(misses))
+        counts = _share(values * means, values[:, None] * bonuses, self._evidence, self._count, rng)
+        return Allocation(
+            dict(zip((arm.id for arm in self._arms), counts.tolist(), strict=True)), self._posteriors.prior
+        )
 
 
 def _growth(evidence: Floats, count: int) -> Floats:

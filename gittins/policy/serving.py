@@ -1,49 +1,239 @@
-"""The kernel that makes a campaign's decisions."""
+"""The serving step, which campaigns, the service and the simulator all run.
+
+`add` counts an event, and `serve` makes decisions from the last fit. Neither allocates or fits anything of size, so
+their caller must first make the model ready with `prepared` wherever `is_ready` says that it is not.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
 
-from gittins._base.arrays import Floats, Integers
-from gittins._base.jit import kernel
-from gittins.policy import evidence
-from gittins.policy import scores as policy
+from gittins._base import random
+from gittins._base.arrays import Floats, Integers, Records, record_type
+from gittins._base.jit import inlined, kernel
+from gittins.policy import buckets, delays, scores
+from gittins.policy.fitting import fitted
+from gittins.policy.positions import slot_factor
+from gittins.policy.records import DECIDED, PROVEN, SCORE, WORTH, Model
+
+DECISION = record_type(
+    arm=np.int32,
+    slot=np.int32,
+    held_out=bool,  # whether its page was filled at random
+    propensity=float,  # the chance that this arm had of this slot
+)
+_RESCORE_GROWTH = 0.02  # between table reads, an arm's score falls along a straight line
+_SPARE_BUCKETS = 4
 
 
-@kernel(release_gil=False)
-def decide(
-    tables: Floats,
-    arms: Floats,
-    timing: Floats,
-    tallies: Floats,
-    values: Floats,
-    rule: policy.Rule,
-    eligible: Integers,
-    left: float,
-    holdout: float,
-    pages: int,
-    slots: int,
-) -> Integers:
-    """Twice the place of each arm picked, plus 1 in the holdout. Each pick is counted before the next is made."""
-    evidence.expose(arms, timing)
-    shared, out = (policy.outlook(tables, arms, rule, left, len(eligible)), np.empty((policy.ROWS, len(values))))
-    scores, picks = np.empty(len(eligible)), np.empty(pages * slots, np.int64)
-    for i, arm in enumerate(eligible):
-        policy.score(tables, arms, values, rule, shared, arm, out)
-        scores[i] = out[policy.SCORE, arm]
-    taken, drawn = np.empty(slots, np.int64), np.arange(len(eligible) if holdout else 0)
-    for page in range(pages):
-        held_out = holdout > 0.0 and np.random.random() < holdout
-        for slot in range(slots):
-            if held_out:
-                other = np.random.randint(slot, len(drawn))
-                drawn[slot], drawn[other] = drawn[other], drawn[slot]
-            taken[slot] = drawn[slot] if held_out else policy.best(scores)
-            scores[taken[slot]] = -np.inf
-        for slot in range(slots):
-            i = taken[slot]
-            arm = eligible[i]
-            picks[page * slots + slot] = 2 * arm + held_out
-            tallies[int(held_out), evidence.SERVED, arm] += 1.0
-            evidence.serve(arms, timing, arm, 1.0, 0.0, np.inf)
-            policy.score(tables, arms, values, rule, shared, arm, out)
-            scores[i] = out[policy.SCORE, arm]
-    return picks
+@kernel(allocates=False)
+def _is_stale(model: Model, now: float) -> bool:
+    shared = model.fit.shared[0]
+    crowded = len(model.evidence.buckets) > model.rules[0].buckets + _SPARE_BUCKETS
+    return bool(shared.news >= shared.news_due or not -1.0 <= now - shared.time <= shared.patience or crowded)
+
+
+@kernel(allocates=False)
+def has_room(model: Model, room: int) -> bool:
+    """Whether `room` more counts can be added."""
+    return bool(model.evidence.totals[0].recent + room <= len(model.evidence.recent))
+
+
+@kernel(allocates=False)
+def is_ready(model: Model, now: float, room: int) -> bool:
+    """Whether the fit is fresh enough to serve from, with room for so many counts."""
+    return has_room(model, room) and not _is_stale(model, now)
+
+
+@kernel
+def prepared(model: Model, now: float, room: int) -> Model:
+    """A model that `is_ready`. The one given must not be used again."""
+    if _is_stale(model, now):
+        return fitted(model.rules, model.evidence, now, room)
+    return with_room(model, room)
+
+
+@kernel
+def with_room(model: Model, room: int) -> Model:
+    """A model that `has_room`, with the same fit. The one given must not be used again."""
+    evidence = buckets.folded(model.evidence, model.rules[0].half_life, room)
+    return Model(model.rules, evidence, model.fit)
+
+
+@inlined
+def room_to_serve(pages: int, slots: int, arms: int) -> int:
+    """The most counts that one call of `serve` adds."""
+    return min(pages, arms) * slots
+
+
+@kernel(release_gil=False, allocates=False)
+def add(model: Model, counts: Records) -> None:
+    """Count events, given as COUNT records, which `has_room` for."""
+    evidence, fit = model.evidence, model.fit
+    totals = evidence.totals[0]
+    for count in counts:
+        evidence.recent[totals.recent] = count
+        _total(count, totals, evidence.arms[count.arm], fit.shared[0])
+        if count.source == DECIDED and count.clicks > 0.0:
+            delays.note_click(totals, evidence.delays, count.clicks, count.time, count.delay)
+        if count.source == DECIDED and count.impressions:
+            weight = count.impressions * slot_factor(fit.slots, count.slot)
+            scores.add_pending(model, count.arm, count.segment, weight)
+            fit.shared[0].scored_segment = -1
+
+
+@inlined
+def _total(count: Any, totals: Any, arm: Any, shared: Any) -> None:
+    totals.recent += 1
+    arm.impressions += int(count.impressions)
+    arm.clicks += int(count.clicks)
+    shared.news += abs(count.clicks) + abs(count.impressions) * shared.rate
+    if count.source != DECIDED:
+        arm.aggregated_impressions += int(count.impressions)
+        arm.aggregated_clicks += int(count.clicks)
+    if not count.starting:
+        totals.spent += int(count.impressions)
+        if count.clicks > 0.0:
+            totals.last_click_time, totals.spent_at_click = count.time + count.delay, totals.spent
+
+
+@kernel(allocates=False)
+def _score(tables: Floats, model: Model, segment: int, arm: int) -> None:
+    """Read the arm's score from the tables."""
+    fit, found = model.fit, scores.estimate(tables, model, arm, segment)
+    posterior, value = fit.arms[arm], model.evidence.arms[arm].value
+    fit.scores[SCORE, arm] = value * (found.mean + found.bonus) if value else 0.0
+    fit.scores[WORTH, arm], fit.scores[PROVEN, arm] = value * found.mean, value * (found.mean - found.deviation)
+    posterior.slope = 0.5 * value * found.deviation / (found.weight + 1.0)
+    posterior.rescore_at = posterior.pending + _RESCORE_GROWTH * found.weight
+
+
+@kernel(release_gil=False, allocates=False)
+def serve(
+    tables: Floats, model: Model, eligible: Integers, segment: int, slots: int, repeats: int, now: float, out: Records
+) -> None:
+    """Fill `out` with DECISIONs, page by page, and count each as `repeats` impressions.
+
+    A page holds `slots` different arms of `eligible`, which must have that many and is shuffled. The highest scores
+    win, and each page lowers them before the next is filled. Three things depart from that. A page in the holdout is
+    filled at random. With one slot, the proven leader follows a challenger, so that both meet the same traffic. With
+    several, neighbours sometimes swap, or a good slot could not be told from a good arm.
+    """
+    fit, totals, shared, holdout = model.fit, model.evidence.totals[0], model.fit.shared[0], model.rules[0].holdout
+    score, proven, page = fit.scores[SCORE], fit.scores[PROVEN], fit.page[:slots]
+    if shared.scored_segment != (segment if len(fit.effects) else 0):
+        shared.scored_segment = segment if len(fit.effects) else 0
+        for arm in fit.playing:
+            _score(tables, model, segment, arm)
+    _assign_slots(fit.slots, page)
+
+    leader, leader_ties, runner_up, is_current = -1, 1, 0.0, False
+    swap = shared.swap / (slots - 1) if slots > 1 else 0.0
+    for first in range(0, len(out), slots):
+        if not is_current:
+            runner_up = _rank_arms(score, fit.scores[WORTH], eligible, totals, page)
+        if slots == 1 and shared.anchor and leader < 0:
+            leader, leader_ties, _ = random.highest(proven, eligible, 0, totals)
+        challenging = leader >= 0 and proven[page[0].top] < proven[leader]
+        anchored = challenging and totals.anchor_debt >= 1.0
+        held_out = holdout > 0.0 and random.uniform(totals) < holdout
+        if held_out:
+            _fill_at_random(eligible, totals, page)
+        elif anchored:
+            page[0].shown, totals.anchor_debt = leader, totals.anchor_debt - 1.0
+        else:
+            _fill_by_rank(swap, totals, page)
+            totals.anchor_debt += shared.anchor * challenging
+
+        for rank in range(slots):
+            decision, arm = out[first + page[rank].slot], page[rank].shown
+            chance = (proven[arm] == proven[leader]) / leader_ties if anchored else _chance(score, page, swap, rank)
+            decision.arm, decision.slot, decision.held_out = arm, page[rank].slot, held_out
+            decision.propensity = holdout / len(eligible) + (1.0 - holdout) * chance
+        for each in page:
+            posterior = fit.arms[each.shown]
+            scores.add_pending(model, each.shown, segment, repeats * each.factor)
+            score[each.shown] -= posterior.slope * repeats * each.factor
+            if posterior.pending > posterior.rescore_at:
+                _score(tables, model, segment, each.shown)
+        is_current, leader = True, leader if leader_ties == 1 else -1
+        for each in page:
+            is_current &= each.ties == 1 and score[each.top] > runner_up
+    _count_decisions(model, segment, slots, repeats, now, out)
+
+
+@inlined
+def _assign_slots(group_factors: Floats, page: Records) -> None:
+    """Give the ranks their slots, from the best to the worst."""
+    for slot in range(len(page)):
+        factor, rank = slot_factor(group_factors, slot), slot
+        while rank and page[rank - 1].factor < factor:
+            page[rank], rank = page[rank - 1], rank - 1
+        page[rank].slot, page[rank].factor = slot, factor
+
+
+@inlined
+def _rank_arms(score: Floats, worth: Floats, eligible: Integers, owner: Any, page: Records) -> float:
+    """Put the arms with the highest scores on the page, and return the best score left out.
+
+    They are ranked by worth, since a challenger costs least in a poor slot.
+    """
+    runner_up, last_score, ties = 0.0, math.nan, 1
+    for taken in range(len(page)):
+        arm, tied, runner_up = random.highest(score, eligible, taken, owner)
+        ties, last_score, rank = ties if score[arm] == last_score else tied, score[arm], taken
+        while rank and worth[page[rank - 1].top] < worth[arm]:
+            page[rank].top, page[rank].ties = page[rank - 1].top, page[rank - 1].ties
+            rank -= 1
+        page[rank].top, page[rank].ties = arm, ties
+    return runner_up
+
+
+@inlined
+def _fill_at_random(eligible: Integers, owner: Any, page: Records) -> None:
+    for rank in range(len(page)):
+        other = rank + int(random.uniform(owner) * (len(eligible) - rank))
+        eligible[rank], eligible[other] = eligible[other], eligible[rank]
+        page[rank].shown = eligible[rank]
+
+
+@inlined
+def _fill_by_rank(swap: float, owner: Any, page: Records) -> None:
+    """Each pair of neighbours has the chance `swap` of being the one that swaps."""
+    for each in page:
+        each.shown = each.top
+    rank = int(random.uniform(owner) / swap) if swap else len(page)
+    if rank < len(page) - 1:
+        page[rank].shown, page[rank + 1].shown = page[rank + 1].top, page[rank].top
+
+
+@inlined
+def _chance(score: Floats, page: Records, swap: float, rank: int) -> float:
+    """The chance that `_fill_by_rank` puts at this rank the arm that is shown there."""
+    own, chance, stays = score[page[rank].shown], 0.0, 1.0
+    for neighbour in (rank - 1, rank + 1):
+        if 0 <= neighbour < len(page):
+            chance += swap * (own == score[page[neighbour].top]) / page[neighbour].ties
+            stays -= swap
+    return float(chance + stays * (own == score[page[rank].top]) / page[rank].ties)
+
+
+@kernel(allocates=False)
+def _count_decisions(model: Model, segment: int, slots: int, repeats: int, now: float, decisions: Records) -> None:
+    """Add one count for each arm and slot among the decisions."""
+    totals, recent = model.evidence.totals[0], model.evidence.recent
+    first = end = totals.recent
+    for slot in range(slots):
+        start = end
+        for d in range(slot, len(decisions), slots):
+            arm, posterior = decisions[d].arm, model.fit.arms[decisions[d].arm]
+            if not (start <= posterior.count < end and recent[posterior.count].arm == arm):
+                count, posterior.count = recent[end], end
+                count.serial, count.time, count.source, count.first = totals.decisions, now, DECIDED, end == first
+                count.arm, count.segment, count.slot = arm, segment, slot
+                end += 1
+            recent[posterior.count].impressions += repeats
+    for count in recent[first:end]:
+        _total(count, totals, model.evidence.arms[count.arm], model.fit.shared[0])
+    totals.decisions += len(decisions)

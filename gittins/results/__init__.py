@@ -1,1 +1,3 @@
 """What the library, the service and the clients return. Import these types from `gittins`."""
+
+__all__: list[str] = []

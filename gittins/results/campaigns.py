@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-MAX_DECISIONS = 10_000  # made, clicked or voided in one call
+from gittins.results.settings import CampaignSettings
 
 Reason = Literal["unknown", "forged", "expired", "voided", "removed"]
 
@@ -57,9 +57,9 @@ class CountsReceipt:
 
 @dataclass
 class ArmStatus:
-    """The counts are exact totals. The rest is the policy's view: faded by any half-life, and allowing for late
-    clicks. `weight` is α+β, or for numeric rewards κ. The index is null while none is finite, and such an arm is
-    tried first; `error` is null outside the tables.
+    """The counts are exact totals. The rest is the policy's view of the arm now, in the first position, over all
+    segments. `weight` is the impressions that this view is worth. With a known sigma, an arm never shown has no finite
+    index, and is tried first. `error` is null outside the tables.
     """
 
     id: str
@@ -95,23 +95,32 @@ class Moment:
 
 
 @dataclass
-class CampaignStatus:
-    """`spent` counts impressions against the budget. `delay_seconds` is the mean delay learnt from the clicks."""
+class CampaignWarning:
+    """`code` is for programs, and `message` for people."""
+
+    code: str
+    message: str
+
+
+@dataclass(kw_only=True)
+class CampaignStatus(CampaignSettings):
+    """The settings, and what has happened. `spent` counts impressions against the budget.
+
+    The rest is learnt: `prior_in_use` is [alpha, beta]; `position_factors` holds each position's click rate over the
+    first's; `delay_seconds` is the mean delay of a click. `segments` counts the distinct contexts seen.
+    """
 
     name: str
-    budget: int | None
-    prior: list[float] | None
-    holdout: float
-    click_window_seconds: int
-    half_life_seconds: float | None
-    rewards: Literal["clicks", "numeric"]
-    sigma: float | None
     arms: list[ArmStatus]
     spent: int
+    prior_in_use: list[float] | None
+    position_factors: list[float]
+    segments: int
     lift: Lift | None
     delay_seconds: float | None
     last_click_time: float | None
     clicks_stopped: bool
+    warnings: list[CampaignWarning]
     history: list[Moment] | None
 
 

@@ -17,14 +17,16 @@ class Ranked:
 
 @dataclass
 class Choice:
-    """The arm to show, and all the arms, best first."""
+    """The arm to show, all the arms, best first, and the `prior` [alpha, beta] that counts were added to."""
 
     arm: str
     ranking: list[Ranked]
+    prior: list[float] | None = None
 
 
 @dataclass(slots=True)
 class Allocation:
-    """Impressions by arm id."""
+    """Impressions by arm id, and the `prior` [alpha, beta] that counts were added to."""
 
     allocation: dict[str, int]
+    prior: list[float] | None = None

@@ -77,13 +77,20 @@ def thompson(view: View) -> Floats:
 
 
 def thompson_corrected(view: View) -> Floats:
-    """With the default policy's correction for late clicks."""
+    """With a correction for late clicks, from their true delays."""
     return _sample(view, view.exposure)
 
 
 def _sample(view: View, exposure: Floats) -> Floats:
     if view.sigma is None:
         growth = (view.impressions + 2.0) / (exposure + 2.0)
-        return view.values * view.rng.beta((view.clicks + 1.0) * growth, (exposure - view.clicks + 1.0) * growth)
+        chance = view.rng.beta((view.clicks + 1.0) * growth, (np.maximum(exposure - view.clicks, 0.0) + 1.0) * growth)
+        return view.values * (chance * _sample_basket(view) if view.basket_sigma else chance)
     mean = np.where(view.impressions > 0, view.rewards / np.maximum(exposure, 1.0), 1e160)
     return view.values * view.rng.normal(mean, _deviation(view))
+
+
+def _sample_basket(view: View) -> Floats:
+    """The typical amount, from lognormal baskets of their true shape. Its logarithm has the prior N(0, 1)."""
+    precision = 1.0 + view.clicks / view.basket_sigma**2
+    return np.exp(view.rng.normal(view.log_rewards / view.basket_sigma**2 / precision, precision**-0.5))

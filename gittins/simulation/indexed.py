@@ -1,4 +1,4 @@
-"""The index policies. They read the service's tables, and the default runs the kernels that campaigns run."""
+"""The index policies. They read the service's tables, under a fixed prior."""
 
 import math
 
@@ -6,18 +6,10 @@ import numpy as np
 
 from gittins._base.arrays import Floats
 from gittins._base.jit import kernel
-from gittins.policy import scores as policy
-from gittins.policy.evidence import CLICKS, REWARD, SERVED
 from gittins.simulation.view import View
 from gittins.solvers.posteriors import BERNOULLI, GAUSSIAN
 from gittins.tables import packed
 from gittins.tables.loading import default_tables
-
-
-def default(rule: policy.Rule, budget_known: bool, view: View) -> Floats:
-    scores = np.empty(view.impressions.shape)
-    _default_scores(default_tables().packed, view.evidence, view.values, rule, float(view.left * budget_known), scores)
-    return scores
 
 
 def fixed(gamma: float, view: View) -> Floats:
@@ -39,25 +31,27 @@ def variable(view: View) -> Floats:
 
 def _scores(view: View, gamma: float, horizon: float, scores: Floats, seen: Floats) -> Floats:
     sigma = np.empty(0) if view.sigma is None else view.sigma
-    _index_scores(default_tables().packed, view.evidence, view.values, sigma, gamma, horizon, seen, scores)
+    _index_scores(
+        default_tables().packed,
+        view.impressions,
+        view.clicks,
+        view.rewards,
+        view.values,
+        sigma,
+        gamma,
+        horizon,
+        seen,
+        scores,
+    )
     return scores
-
-
-@kernel
-def _default_scores(
-    tables: Floats, arms: Floats, values: Floats, rule: policy.Rule, left: float, scores: Floats
-) -> None:
-    out = np.empty((policy.ROWS, len(values)))
-    for run in range(len(arms)):
-        policy.scores(tables, arms[run], values, rule, left, len(values), out)
-        for arm in range(len(values)):
-            scores[run, arm] = out[policy.SCORE, arm]
 
 
 @kernel
 def _index_scores(
     tables: Floats,
-    arms: Floats,
+    impressions: Floats,
+    all_clicks: Floats,
+    rewards: Floats,
     values: Floats,
     sigma: Floats,
     gamma: float,
@@ -66,19 +60,21 @@ def _index_scores(
     scores: Floats,
 ) -> None:
     """Under a uniform prior, or for Gaussian rewards a flat one. `seen` holds the counts behind `scores`."""
-    page = packed.select(tables, GAUSSIAN if len(sigma) else BERNOULLI, gamma, horizon)
-    for run in range(len(arms)):
+    selection = packed.select(tables, GAUSSIAN if len(sigma) else BERNOULLI, gamma, horizon)
+    for run in range(len(impressions)):
         for arm in range(len(values)):
-            served, clicks = arms[run, SERVED, arm], arms[run, CLICKS, arm]
+            served, clicks = impressions[run, arm], all_clicks[run, arm]
             if len(seen):
                 if seen[run, arm, 0] == served and seen[run, arm, 1] == clicks:
                     continue
                 seen[run, arm, 0], seen[run, arm, 1] = served, clicks
             if not len(sigma):
-                bonus = packed.read(tables, BERNOULLI, page, clicks + 1.0, served - clicks + 1.0, math.inf, math.inf)[0]
+                bonus = packed.read(
+                    tables, BERNOULLI, selection, clicks + 1.0, served - clicks + 1.0, math.inf, math.inf
+                )[0]
                 scores[run, arm] = values[arm] * ((clicks + 1.0) / (served + 2.0) + bonus)
             elif served > 0.0:
-                bonus = packed.read(tables, GAUSSIAN, page, served, math.inf, math.inf, math.inf)[0]
-                scores[run, arm] = values[arm] * (arms[run, REWARD, arm] / served + sigma[arm] * bonus)
+                bonus = packed.read(tables, GAUSSIAN, selection, served, math.inf, math.inf, math.inf)[0]
+                scores[run, arm] = values[arm] * (rewards[run, arm] / served + sigma[arm] * bonus)
             else:
                 scores[run, arm] = math.inf

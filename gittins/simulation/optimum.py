@@ -12,10 +12,10 @@ import numpy as np
 from gittins._base import checks
 from gittins._base.arrays import Floats, Integers
 from gittins._base.jit import inlined, kernel
-from gittins.arms import UNIFORM_PRIOR, Arm
+from gittins.arms import UNIFORM_PRIOR, Arm, check_arms
 from gittins.errors import InputError, LimitError
 from gittins.indices import index
-from gittins.policy.choose import arm_states, check_arms
+from gittins.policy.arm_posteriors import arm_posteriors
 from gittins.simulation.view import View
 
 MAX_BELIEFS = 30_000_000
@@ -55,7 +55,7 @@ def optimal_values(
     With `by_index`, the rest is played by G^N, with N the pulls left.
     """
     listed = check_arms(arms)
-    states, _ = arm_states(listed, UNIFORM_PRIOR)
+    states = arm_posteriors(listed, UNIFORM_PRIOR).states
     if states.scale is not None:
         raise InputError("must have clicks, not Gaussian rewards", "arms")
     values = np.array([arm.value for arm in listed])

@@ -13,6 +13,7 @@ from gittins._base.arrays import Floats, Integers
 class Outcome:
     """An entry for each run: its return, its pseudo-regret, and whether the best arm led its last tenth.
 
+    `best_share` is the share of that tenth's pages which showed the best arm. Both are for the largest segment.
     `curve` is the mean pseudo-regret after each of `impressions`. Amounts are weighted by the arms' values.
     """
 
@@ -21,6 +22,7 @@ class Outcome:
     best_on_top: NDArray[np.bool_]
     impressions: Integers
     curve: Floats
+    best_share: Floats
 
 
 @dataclass

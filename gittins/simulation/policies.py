@@ -8,16 +8,22 @@ import numpy as np
 
 from gittins._base.arrays import Floats
 from gittins.errors import InputError
-from gittins.policy.scores import Rule
 from gittins.simulation import heuristics, indexed
+from gittins.simulation.campaign_player import CampaignPlayer
 from gittins.simulation.optimum import Optimum
 from gittins.simulation.scenario import Scenario
-from gittins.simulation.view import View
+from gittins.simulation.traffic import Traffic
+from gittins.simulation.view import Policy, View, ViewPlayer
+from gittins.simulation.world import World
 
-# Scores with a row for each run and a column for each arm. The highest is played, and ties break at random.
-Policy = Callable[[View], Floats]
+# Plays every run of a world to its end, and reports the decisions that it makes as it goes.
+Player = Callable[[Scenario, World, np.random.Generator, Callable[[int], None]], None]
 
-_DEFAULTS = {"default": True, "default-no-budget": False}  # whether the budget is known
+_PLAYERS: dict[str, Player] = {
+    "default": CampaignPlayer(),
+    "default-no-budget": CampaignPlayer(budget_known=False),
+    "thompson-by-segment": ViewPlayer(heuristics.thompson, by_segment=True),
+}
 _PLAIN: dict[str, Policy] = {
     "gittins-finite": indexed.finite,
     "gittins-variable": indexed.variable,
@@ -38,20 +44,31 @@ _WITH_PARAMETER: dict[str, tuple[Callable[[float, View], Floats], float]] = {
 }
 
 
-def named(name: str, scenario: Scenario) -> Policy:
-    if name in _DEFAULTS:
-        rule = Rule(numeric=float(scenario.sigma is not None), forgets=float(scenario.half_life < math.inf))
-        return partial(indexed.default, rule, _DEFAULTS[name])
+def player(policy: str | Policy | CampaignPlayer | ViewPlayer, scenario: Scenario) -> Player:
+    if isinstance(policy, CampaignPlayer | ViewPlayer):
+        return policy
+    return ViewPlayer(policy) if callable(policy) else _PLAYERS.get(policy) or ViewPlayer(_named(policy, scenario))
+
+
+def _named(name: str, scenario: Scenario) -> Policy:
     if name in _PLAIN:
         return _PLAIN[name]
     if name == "optimal":
-        if scenario.block > 1 or scenario.late or scenario.half_life < math.inf or scenario.sigma is not None:
-            raise InputError("'optimal' needs clicks that come at once, blocks of 1 and no half-life", "policies")
+        if (
+            scenario.block > 1
+            or scenario.late
+            or scenario.half_life < math.inf
+            or scenario.sigma is not None
+            or scenario.traffic != Traffic()
+        ):
+            raise InputError(
+                "'optimal' needs steady clicks that come at once, blocks of 1 and no half-life", "policies"
+            )
         prior = np.ones(scenario.arms)
         return Optimum(prior, prior, scenario.values, scenario.impressions, 1.0)
     kind, _, text = str(name).partition(":")
     if kind not in _WITH_PARAMETER:
-        known = [*_DEFAULTS, *_PLAIN, "optimal", *(f"{each}:X" for each in _WITH_PARAMETER)]
+        known = [*_PLAYERS, *_PLAIN, "optimal", *(f"{each}:X" for each in _WITH_PARAMETER)]
         raise InputError(f"{name!r} is not one of {', '.join(known)}", "policies")
     policy, most = _WITH_PARAMETER[kind]
     try:

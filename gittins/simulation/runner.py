@@ -11,11 +11,12 @@ from tqdm import tqdm
 from gittins._base import checks
 from gittins._base.jit import CORES
 from gittins.errors import InputError, LimitError
+from gittins.simulation.campaign_player import CampaignPlayer
 from gittins.simulation.outcomes import Outcome
-from gittins.simulation.policies import Policy, named
+from gittins.simulation.policies import Player, player
 from gittins.simulation.scenario import Scenario
-from gittins.simulation.view import View
-from gittins.simulation.world import World
+from gittins.simulation.view import Policy, ViewPlayer
+from gittins.simulation.world import make_world, size_of_run
 from gittins.tables.loading import default_tables
 
 MAX_RUNS = 10**6
@@ -23,12 +24,12 @@ MAX_WORK = 1e12  # decisions × arms, for one policy
 DEFAULT_POLICIES = ("default", "thompson", "thompson-corrected", "epsilon-greedy:0.1", "greedy", "uniform")
 _CHUNK_ARMS = 10_000
 _CHUNK_WAITING = 4e6  # rewards on their way
-_STAGES = 100  # points on a curve, and steps of drift
+_CHUNK_NUMBERS = 4_000_000  # in a world
 
 
 def simulate(
     scenario: Scenario,
-    policies: Iterable[str] | Mapping[str, str | Policy] = DEFAULT_POLICIES,
+    policies: Iterable[str] | Mapping[str, str | Policy | CampaignPlayer | ViewPlayer] = DEFAULT_POLICIES,
     *,
     runs: int = 200,
     seed: int | None = 0,
@@ -45,14 +46,22 @@ def simulate(
     total, decisions = runs * len(scenario.rates), math.ceil(scenario.impressions / scenario.block)
     if total < 2:
         raise InputError("must be at least 2, to give an interval", "runs")
-    if total > MAX_RUNS or total * decisions * scenario.arms > MAX_WORK:
+    if total > MAX_RUNS or total * decisions * scenario.arms * scenario.traffic.segments > MAX_WORK:
         raise LimitError(f"at most {MAX_RUNS:,} runs in all, and {MAX_WORK:g} decisions × arms", "runs")
-    chosen = {label: policy if callable(policy) else named(policy, scenario) for label, policy in given.items()}
+    chosen = {label: player(policy, scenario) for label, policy in given.items()}
     default_tables()
 
     wait = min(scenario.delay + scenario.batch + scenario.block, scenario.impressions)
     waiting = 1 + wait * (scenario.rates.max() if scenario.sigma is None else 1)
-    size = max(min(_CHUNK_ARMS // scenario.arms, int(_CHUNK_WAITING / waiting), math.ceil(total / 2)), 1)
+    size = max(
+        min(
+            _CHUNK_ARMS // scenario.arms,
+            int(_CHUNK_WAITING / waiting),
+            _CHUNK_NUMBERS // size_of_run(scenario),
+            math.ceil(total / 2),
+        ),
+        1,
+    )
     chunks = [np.arange(start, min(start + size, total)) // runs for start in range(0, total, size)]
     stop = threading.Event()
     with (
@@ -74,40 +83,29 @@ def simulate(
 
 def _run(
     scenario: Scenario,
-    policy: Policy,
+    play: Player,
     problems: np.ndarray,
     seed: tuple[object, int],
     advance: Callable[[int], object],
     stop: threading.Event,
 ) -> Outcome:
-    world_seed, policy_seed = np.random.SeedSequence(seed).spawn(2)  # type: ignore[arg-type]
-    world = World(scenario, scenario.rates[problems], world_seed)
-    view = View(
-        world.evidence, scenario.values, scenario.sigma, np.random.default_rng(policy_seed), 0, scenario.impressions
-    )
-    starts = np.arange(0, scenario.impressions, scenario.block)
-    stages = np.array_split(starts, min(_STAGES, len(starts)))
-    curve, ends = [], []
-    for number, stage in enumerate(stages):
-        if number == len(stages) * 9 // 10:
-            before_last_tenth = world.shown.copy()
-        if scenario.drift:
-            world.drift(1 / len(stages))
-        for _ in stage:
-            if stop.is_set():
-                raise InterruptedError
-            scores = np.ascontiguousarray(policy(view), np.float64)
-            if scores.shape != world.shown.shape or math.isnan(scores.max()):
-                raise InputError(f"a policy must return scores of shape {world.shown.shape}, without NaN", "policies")
-            count = min(scenario.block, view.left)
-            world.play(scores, view.served, count)
-            view.served, view.left = view.served + count, view.left - count
-        curve.append(world.lost.mean())
-        ends.append(view.served)
-        advance(len(stage) * len(problems))
-    leaders = (world.shown - before_last_tenth).argmax(axis=1)
-    on_top = world.is_best[np.arange(len(problems)), leaders]
-    return Outcome(world.earned, world.lost, on_top, np.array(ends), np.array(curve))
+    def tick(decisions: int) -> None:
+        if stop.is_set():
+            raise InterruptedError
+        advance(decisions)
+
+    world_rng, policy_rng = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))  # type: ignore[arg-type]
+    world = make_world(scenario, scenario.rates[problems], world_rng)
+    play(scenario, world, policy_rng, tick)
+
+    clock, lately = world.clock, world.arms["lately"]
+    worth = world.rates[:, -1, 0] * world.arms["value"] * world.arms["basket"]
+    of_best = np.where(worth == worth.max(axis=1, keepdims=True), lately, 0.0)
+    on_top = of_best.max(axis=1) >= np.sort(lately)[:, -len(world.slots)]
+    share = of_best.sum(axis=1) * len(world.slots) / np.maximum(lately.sum(axis=1), 1.0)
+    last_steps = -(-np.arange(1, clock.stages + 1) * clock.steps // clock.stages)
+    ends, curve = np.minimum(last_steps * clock.block, clock.pages), world.curve.cumsum() / len(problems)
+    return Outcome(world.runs["earned"].copy(), world.runs["lost"].copy(), on_top, ends, curve, share)
 
 
 def _joined(parts: list[Outcome]) -> Outcome:
@@ -117,4 +115,5 @@ def _joined(parts: list[Outcome]) -> Outcome:
         np.concatenate([part.best_on_top for part in parts]),
         parts[0].impressions,
         np.average([part.curve for part in parts], axis=0, weights=[len(part.lost) for part in parts]),
+        np.concatenate([part.best_share for part in parts]),
     )

@@ -11,6 +11,10 @@ from gittins._base import arrays, checks
 from gittins._base.arrays import Floats
 from gittins.arms import MAX_ARMS, Arm, check_mean
 from gittins.errors import InputError, LimitError
+from gittins.policy import defaults
+from gittins.policy.defaults import Tuning
+from gittins.policy.prior import learnt_prior
+from gittins.simulation.traffic import Traffic, named_traffic
 
 MAX_DECISIONS = 10**6  # in one run
 MAX_IMPRESSIONS = 10**9
@@ -24,7 +28,8 @@ class Scenario:
     `rates` is one list, or a row for each of several problems. Times count impressions. One decision serves a
     `block` of them; by default a run has at most 2,000 decisions. Clicks come after an exponential `delay` of
     that mean, and are reported only every `batch`. Over a run each log-rate (or each mean, in units of sigma)
-    wanders with the standard deviation `drift`. Every policy forgets with the `half_life`.
+    wanders with the standard deviation `drift`. Every policy forgets with the `half_life`. `traffic` is a
+    `Traffic`, or the name of one in `WORLDS`. Where it has several slots, `impressions` and the times count pages.
     """
 
     rates: Floats
@@ -36,6 +41,7 @@ class Scenario:
     batch: int
     drift: float
     half_life: float
+    traffic: Traffic
 
     def __init__(
         self,
@@ -49,6 +55,7 @@ class Scenario:
         batch: float = 1,
         drift: float = 0.0,
         half_life: float | None = None,
+        traffic: Traffic | str = "still",
     ) -> None:
         check_rate = check_mean if sigma is not None else lambda rate, field: checks.number(rate, field, 0.0, 1.0)
         self.rates = np.atleast_2d(arrays.floats(rates, "rates", check_rate))
@@ -69,6 +76,11 @@ class Scenario:
         self.delay, self.batch = checks.number(delay, "delay", 0.0, 1e12), checks.whole(batch, "batch", 1)
         self.drift = checks.number(drift, "drift", 0.0, 10.0)
         self.half_life = math.inf if half_life is None else checks.positive(half_life, "half_life", 1.0)
+        self.traffic = traffic if isinstance(traffic, Traffic) else named_traffic(traffic)
+        if self.sigma is not None and self.traffic != Traffic():
+            raise InputError("applies to clicks, not to Gaussian rewards", "traffic")
+        if len(self.traffic.slots) > self.arms:
+            raise InputError(f"has {len(self.traffic.slots)} slots, and there are only {self.arms} arms", "traffic")
 
     def _per_arm(self, given: Floats, field: str) -> Floats:
         if given.shape not in ((), (self.arms,)):
@@ -85,13 +97,17 @@ class Scenario:
         return self.delay > 0 or self.block % self.batch != 0
 
 
-def observed_rates(arms: Sequence[Arm]) -> list[float]:
-    """Each arm's clicks over its impressions, or its posterior's mean. One never shown gets the pooled rate."""
+def shrunk_rates(arms: Sequence[Arm]) -> list[float]:
+    """Each arm's posterior mean under the prior that fits them all, so that 2 clicks in 2 is not taken as 100%."""
     counts = [
         (arm.alpha, arm.alpha + arm.beta) if arm.alpha and arm.beta else (arm.clicks or 0, arm.impressions or 0)
         for arm in arms
     ]
-    clicks, impressions = map(sum, zip(*counts, strict=True))
-    if not clicks:
+    clicks, impressions = np.array(counts, float).T.copy()
+    if not clicks.any():
         raise InputError("the ads have no clicks, so there is nothing to simulate")
-    return [won / shown if shown else clicks / impressions for won, shown in counts]
+    alpha, beta, _ = learnt_prior(defaults.rules(tuning=Tuning(optimism=0.0))[0], clicks, impressions)
+    given = np.array([arm.alpha is not None for arm in arms])
+    return list(
+        np.where(given, clicks / np.maximum(impressions, 1e-300), (clicks + alpha) / (impressions + alpha + beta))
+    )

@@ -1,45 +1,135 @@
-"""What a policy sees."""
+"""Policies that are functions of a `View`, which shows many runs in step."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gittins._base.arrays import Floats
-from gittins.policy.evidence import CLICKS, EXPOSURE, REWARD, SERVED
+from gittins._base import random
+from gittins._base.arrays import Floats, Records
+from gittins._base.jit import inlined, kernel
+from gittins.errors import InputError
+from gittins.policy.records import COUNT
+from gittins.simulation import world as worlds
+from gittins.simulation.scenario import Scenario
+from gittins.simulation.world import World
 
 
 @dataclass
 class View:
     """Many runs at one moment: each count has a row for each run and a column for each arm.
 
-    `served` impressions have been made and `left` remain. `sigma` is None unless rewards are Gaussian.
+    `clicks` are those that have arrived, and `rewards` is their sum, which for plain clicks is the same number. With
+    baskets, `log_rewards` sums their logarithms. `exposure` weights each impression by the chance that its click
+    would have arrived. `served` pages have been made and `left` remain. `sigma` is None unless rewards are Gaussian.
     `memory` lasts from one decision to the next, for a policy to use as it likes.
     """
 
-    evidence: Floats
+    impressions: Floats
+    clicks: Floats
+    rewards: Floats
+    log_rewards: Floats
+    exposure: Floats
     values: Floats
     sigma: Floats | None
+    basket_sigma: float
     rng: np.random.Generator
     served: int
     left: int
     memory: dict[str, Any] = field(default_factory=dict)
 
-    @property
-    def impressions(self) -> Floats:
-        return self.evidence[:, SERVED]
 
-    @property
-    def clicks(self) -> Floats:
-        """Those that have arrived."""
-        return self.evidence[:, CLICKS]
+# Scores with a row for each run and a column for each arm. The highest are played, and ties break at random.
+Policy = Callable[[View], Floats]
 
-    @property
-    def rewards(self) -> Floats:
-        """The sum of those that have arrived; for clicks, the same as `clicks`."""
-        return self.evidence[:, REWARD]
 
-    @property
-    def exposure(self) -> Floats:
-        """Impressions, each weighted by the learnt chance that its click would have arrived."""
-        return self.evidence[:, EXPOSURE]
+class _Counts(NamedTuple):
+    """The view's arrays, and the part of the impressions whose clicks are still to come."""
+
+    impressions: Floats
+    clicks: Floats
+    rewards: Floats
+    log_rewards: Floats
+    exposure: Floats
+    waiting: Floats
+
+
+@dataclass
+class ViewPlayer:
+    """With `by_segment`, the view has a row for each segment of each run, so that segments share nothing."""
+
+    policy: Policy
+    by_segment: bool = False
+
+    def __call__(self, scenario: Scenario, world: World, rng: np.random.Generator, tick: Callable[[int], None]) -> None:
+        shape = len(world.runs) * (scenario.traffic.segments if self.by_segment else 1), scenario.arms
+        counts, queue = _Counts(*np.zeros((len(_Counts._fields), *shape))), worlds.empty_queue(len(world.runs))
+        baskets = scenario.traffic.basket_sigma
+        view = View(*counts[:-1], scenario.values, scenario.sigma, baskets, rng, 0, scenario.impressions)
+        at_once = not (scenario.late or baskets or scenario.half_life < math.inf)
+        for step in range(world.clock.steps):
+            scores = np.ascontiguousarray(self.policy(view), np.float64)
+            if scores.shape != shape or math.isnan(scores.max()):
+                raise InputError(f"a policy must return scores of shape {shape}, without NaN", "policies")
+            queue = _play_step(world, counts, queue, scores, step, at_once)
+            view.served = min(view.served + scenario.block, scenario.impressions)
+            view.left = scenario.impressions - view.served
+            tick(len(world.runs))
+
+
+@kernel
+def _play_step(world: World, counts: _Counts, queue: Records, scores: Floats, step: int, at_once: bool) -> Records:
+    """Give each segment's pages to the arms with the top scores. Returns the queue, which may have grown."""
+    moment, rows = worlds.moment_at(world.clock, step), len(scores) // len(world.runs)
+    everyone, scratch = np.arange(scores.shape[1]), np.zeros(1, COUNT)
+    for run in range(len(world.runs)):
+        totals, rewards, candidates = world.runs[run], scratch[0], everyone
+        if world.arms[run, -1].joins:
+            candidates = worlds.present(world, run, moment.stage)
+        for segment in range(len(world.segment_ends)):
+            row, count = run * rows + min(segment, rows - 1), worlds.pages_in(world, moment, segment)
+            for slot in range(len(world.slots) if count else 0):
+                arm, _, _ = random.highest(scores[row], candidates, slot, totals)
+                clicks, reward = worlds.show(world, run, moment, segment, slot, arm, count)
+                counts.impressions[row, arm] += count
+                if at_once:
+                    counts.exposure[row, arm] += count
+                    counts.clicks[row, arm] += clicks
+                    counts.rewards[row, arm] += reward
+                    continue
+                counts.waiting[row, arm] += count * math.exp(0.5 * min(moment.pages / world.clock.delay, 50.0))
+                if clicks:
+                    rewards.arm, rewards.segment, rewards.clicks, rewards.reward = arm, row - run * rows, clicks, reward
+                    queue = worlds.enqueued(world.clock, totals, world.arms[run, arm], queue, run, moment, rewards)
+        if not at_once:
+            due = worlds.take_due(totals, queue[run], moment.served + moment.pages)
+            _pass_time(world.clock, moment, counts, run * rows, rows, due)
+    return queue
+
+
+@inlined
+def _pass_time(
+    clock: worlds.Clock, moment: worlds.Moment, counts: _Counts, first: int, rows: int, due: Records
+) -> None:
+    """Bring one run's rows to the end of the step."""
+    now = moment.served + moment.pages
+    fade, kept = 0.5 ** (moment.pages / clock.half_life), math.exp(-moment.pages / clock.delay)
+    for item in due:
+        row, weight = first + item.segment, 0.5 ** ((moment.served - item.time) / clock.half_life)
+        counts.clicks[row, item.arm] += min(weight, 1.0)
+        counts.rewards[row, item.arm] += min(weight, 1.0) * item.reward
+        if clock.basket_sigma:
+            counts.log_rewards[row, item.arm] += min(weight, 1.0) * math.log(item.reward)
+    reported = now // clock.batch > moment.served // clock.batch
+    for row in range(first, first + rows):
+        for arm in range(counts.clicks.shape[1]):
+            waiting = counts.waiting[row, arm] * kept * fade
+            counts.waiting[row, arm] = waiting if waiting > 1e-30 else 0.0  # denormals are slow
+            counts.impressions[row, arm] *= fade
+            counts.clicks[row, arm] *= fade
+            counts.rewards[row, arm] *= fade
+            counts.log_rewards[row, arm] *= fade
+            exposure = counts.impressions[row, arm] - waiting if reported else counts.exposure[row, arm] * fade
+            counts.exposure[row, arm] = max(exposure, counts.clicks[row, arm])

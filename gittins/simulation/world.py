@@ -1,190 +1,243 @@
-"""The simulated ads: serves each run's decision, draws its rewards, and delivers them when they are due.
+"""The simulated ads: draws the rewards of what a policy shows, and delivers them when they are due.
 
 Each arm of each run has its own stream of random numbers, so two policies that give an arm the same
-impressions get the same clicks from it. That is what pairs their runs.
+impressions get the same clicks from it. That is what pairs their runs. Times count pages.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
-from numpy.typing import NDArray
 
-from gittins._base.arrays import Floats, Integers
+from gittins._base.arrays import Floats, Integers, Records, record_type
 from gittins._base.jit import inlined, kernel
-from gittins.policy import evidence
-from gittins.policy import scores as policy
-from gittins.policy.evidence import CLICKS, EXPOSURE, REWARD, SERVED, SQUARES
+from gittins._base.random import uniform
+from gittins.policy.records import COUNT
 from gittins.simulation.scenario import Scenario
+from gittins.simulation.traffic import ArmPart, Wander
 
-_SECONDS = 0.01  # an impression's length on the clock of `evidence`
-_RATE, _HAZARD, _UNTIL_CLICK, _LOSS, _SHOWN = range(5)
-_DUE, _MADE, _ARM, _REWARD = range(4)
-Streams = NDArray[np.uint64]
-
-
-class World:
-    """`earned` and `lost` are each run's return and pseudo-regret so far, both weighted by the arms' values."""
-
-    def __init__(self, scenario: Scenario, rates: Floats, seed: np.random.SeedSequence) -> None:
-        self._scenario, self._rng = scenario, np.random.default_rng(seed)
-        runs, arms = rates.shape
-        self._timed = scenario.late or scenario.half_life < math.inf
-        self.evidence = np.zeros((runs, evidence.FIELDS if self._timed else evidence.WAITING, arms))
-        self._timing = np.zeros((runs, evidence.TIMING if self._timed else 0))
-        self._truth = np.zeros((runs, 5, arms))
-        self._truth[:, _UNTIL_CLICK] = self._rng.exponential(size=rates.shape)
-        self._streams = self._rng.integers(2**64, size=rates.shape, dtype=np.uint64)
-        self._queue, self._queued = np.empty((runs, 16 * self._timed, 4)), np.zeros(runs, np.int64)
-        self.earned, self.lost = np.zeros(runs), np.zeros(runs)
-        self._sigma = np.empty(0) if scenario.sigma is None else scenario.sigma
-        self._set_rates(rates)
-        _seed(int(self._rng.integers(2**32)))
-
-    def _set_rates(self, rates: Floats) -> None:
-        worth = rates * self._scenario.values
-        self._truth[:, _RATE], self._truth[:, _LOSS] = rates, worth.max(axis=1, keepdims=True) - worth
-        self._truth[:, _HAZARD] = -np.log1p(-np.clip(rates, 0.0, 1.0 - 1e-15))
-
-    def drift(self, share: float) -> None:
-        """Let the rates wander for this share of a run."""
-        rates, sigma = self._truth[:, _RATE], self._scenario.sigma
-        steps = self._rng.normal(0.0, self._scenario.drift * math.sqrt(share), rates.shape)
-        self._set_rates(np.minimum(rates * np.exp(steps), 1.0) if sigma is None else rates + sigma * steps)
-
-    @property
-    def shown(self) -> Floats:
-        return self._truth[:, _SHOWN]
-
-    @property
-    def is_best(self) -> NDArray[np.bool_]:
-        return np.equal(self._truth[:, _LOSS], 0.0)
-
-    def play(self, scores: Floats, served: int, count: int) -> None:
-        """Give each run's top arm `count` impressions, after the `served` so far."""
-        s = self._scenario
-        ads = scores, self._truth, self._streams, s.values, self._sigma, count, self.earned, self.lost
-        if not self._timed:
-            _play_at_once(*ads, self.evidence)
-            return
-        clock = served, s.delay, s.batch, s.half_life * _SECONDS, s.late
-        self._queue = _play_in_time(*ads, self.evidence, self._timing, self._queue, self._queued, *clock)
+STAGES = 100  # points on a curve, and steps of the arms' own changes
+_LEVEL_STAGES = 1_000
+_ARM = record_type(
+    stream=np.uint64,
+    until_click=float,  # an exponential wait, which each impression uses up by its hazard
+    rate=float,  # of the last impression,
+    hazard=float,  # and −log(1 − that)
+    value=float,  # known to the policy
+    basket=float,  # the mean amount of a click, which is not
+    sigma=float,  # of Gaussian rewards; 0 for clicks
+    joins=np.int64,  # the stage from which it may be shown
+    lately=float,  # its impressions in the first segment, in the last tenth of the run
+)
+_RUN = record_type(stream=np.uint64, earned=float, lost=float, queued=np.int64)
 
 
-@kernel
-def _seed(seed: int) -> None:
-    """Seed this thread's generator, which breaks ties and draws delays."""
-    np.random.seed(seed)
+class Clock(NamedTuple):
+    pages: int
+    block: int
+    steps: int
+    stages: int
+    delay: float
+    batch: int
+    half_life: float
+    basket_sigma: float
+
+
+class World(NamedTuple):
+    """Several runs. An axis of stages has the length 1 where nothing changes."""
+
+    clock: Clock
+    runs: Records  # (runs,)
+    arms: Records  # (runs, arms)
+    rates: Floats  # (runs, stages, segments, arms), at a level of 1, in a slot whose factor is 1
+    best: Integers  # (runs, stages, segments, slots): the best arm for each slot
+    levels: Floats  # (runs, level stages)
+    slots: Floats  # each slot's factor
+    segment_ends: Floats  # the segments' shares, summed
+    curve: Floats  # (stages,): what all the runs lost in each
+
+
+class Moment(NamedTuple):
+    """One step of every run: `pages` after the `served` so far."""
+
+    served: int
+    pages: int
+    stage: int
+    step: int
+
+
+def size_of_run(scenario: Scenario) -> int:
+    """About how many numbers a `World` holds for each run."""
+    traffic = scenario.traffic
+    changes = bool(traffic.arms or traffic.newcomers or scenario.drift)
+    return scenario.arms * traffic.segments * (STAGES if changes else 1) + _LEVEL_STAGES * bool(traffic.level)
+
+
+def make_world(scenario: Scenario, rates: Floats, rng: np.random.Generator) -> World:
+    """`rates` has a row for each run."""
+    traffic, steps = scenario.traffic, math.ceil(scenario.impressions / scenario.block)
+    stages, (count, width) = min(STAGES, steps), rates.shape
+    runs, arms = np.zeros(count, _RUN), np.zeros(rates.shape, _ARM)
+    runs["stream"], arms["stream"] = (rng.integers(2**64, size=x.shape, dtype=np.uint64) for x in (runs, arms))
+    arms["until_click"], arms["value"] = rng.exponential(size=rates.shape), scenario.values
+    arms["sigma"] = 0.0 if scenario.sigma is None else scenario.sigma
+    arms["basket"] = rng.lognormal(0.0, traffic.basket_spread, rates.shape) if traffic.basket_sigma else 1.0
+    if newcomers := min(round(traffic.newcomers * width), width - len(traffic.slots)):
+        arms["joins"][:, -newcomers:] = rng.uniform(0.1, 0.7, (count, newcomers)) * stages
+
+    parts: tuple[ArmPart, ...] = (*traffic.arms, Wander(scenario.drift)) if scenario.drift else traffic.arms
+    times = _middles(stages if parts or newcomers else 1)
+    logs = np.zeros((count, len(times), traffic.segments, width))
+    for part in parts:
+        logs += np.array([part(rng, times, row) for row in rates])[:, :, None]
+    if traffic.segments > 1:
+        logs += rng.normal(0.0, traffic.segment_level, (count, 1, traffic.segments, 1))
+        logs += rng.normal(0.0, traffic.segment_effect, (count, 1, traffic.segments, width))
+    start = rates[:, None, None]
+    moving = np.minimum(start * np.exp(logs), 1.0) if scenario.sigma is None else start + scenario.sigma * logs
+
+    each = arms[:, None, None]
+    present = each["joins"] <= np.arange(len(times))[:, None, None]
+    order = np.argsort(np.where(present, -moving * each["value"] * each["basket"], np.inf), kind="stable")
+    slots = np.array(traffic.slots, float)
+    best = np.ascontiguousarray(order[..., np.argsort(np.argsort(-slots, kind="stable"))])
+
+    times = _middles(min(_LEVEL_STAGES, steps) if traffic.level else 1)
+    levels = np.ones((count, len(times)))
+    for level in traffic.level:
+        levels *= np.exp([level(rng, times) for _ in rates])
+    shares = np.cumsum(1.0 / np.arange(1, traffic.segments + 1))
+    clock = Clock(
+        scenario.impressions,
+        scenario.block,
+        steps,
+        stages,
+        scenario.delay,
+        scenario.batch,
+        scenario.half_life,
+        float(traffic.basket_sigma),
+    )
+    return World(clock, runs, arms, moving, best, levels, slots, shares / shares[-1], np.zeros(stages))
+
+
+def _middles(stages: int) -> Floats:
+    return (np.arange(stages) + 0.5) / stages
 
 
 @inlined
-def _uniform(streams: Streams, run: int, arm: int) -> float:
-    """SplitMix64, which needs just one word for each stream. The result is above 0."""
-    streams[run, arm] += uint64(0x9E3779B97F4A7C15)
-    z = streams[run, arm]
-    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return float((((z ^ (z >> uint64(31))) >> uint64(11)) + 0.5) * 2.0**-53)
+def moment_at(clock: Clock, step: int) -> Moment:
+    served = step * clock.block
+    return Moment(served, min(clock.block, clock.pages - served), step * clock.stages // clock.steps, step)
 
 
 @inlined
-def _draw(truth: Floats, streams: Streams, sigma: Floats, run: int, arm: int, count: int) -> tuple[int, float, float]:
-    """How many rewards `count` impressions bring, their sum, and the sum of their squares."""
-    truth[run, _SHOWN, arm] += count
-    if len(sigma):
-        radius = math.sqrt(-2.0 * math.log(_uniform(streams, run, arm)))
-        noise = radius * math.cos(2.0 * math.pi * _uniform(streams, run, arm))
-        total = count * truth[run, _RATE, arm] + sigma[arm] * math.sqrt(count) * noise
-        within = sigma[arm] ** 2 * np.random.chisquare(count - 1.0) if count > 1 else 0.0
-        return count, total, total * total / count + within
-    # Each impression uses up some of an exponential wait, and the one that ends it is clicked.
-    hazard, wait, clicks, left = truth[run, _HAZARD, arm], truth[run, _UNTIL_CLICK, arm], 0, float(count)
-    while wait < left * hazard:
-        left -= np.floor(wait / hazard) + 1.0
-        wait = -math.log(_uniform(streams, run, arm))
+def pages_in(world: World, moment: Moment, segment: int) -> int:
+    """How many of the step's pages belong to a segment. The rounding moves from step to step, and so evens out."""
+    if len(world.segment_ends) == 1:
+        return moment.pages
+    phase = (moment.step * 0.6180339887498949) % 1.0
+    before = world.segment_ends[segment - 1] if segment else 0.0
+    return int(world.segment_ends[segment] * moment.pages + phase) - int(before * moment.pages + phase)
+
+
+@inlined
+def show(world: World, run: int, moment: Moment, segment: int, slot: int, arm: int, count: int) -> tuple[int, float]:
+    """Show an arm `count` times. Returns how many rewards that brings, and their sum before any baskets."""
+    stage = min(moment.stage, world.rates.shape[1] - 1)
+    factor = world.slots[slot] * world.levels[run, moment.step * world.levels.shape[1] // world.clock.steps]
+    best = world.best[run, stage, segment, slot]
+    shown, ideal, totals = world.arms[run, arm], world.arms[run, best], world.runs[run]
+    rate, best_rate = factor * world.rates[run, stage, segment, arm], factor * world.rates[run, stage, segment, best]
+    if shown.sigma:
+        clicks, reward = count, count * rate + shown.sigma * math.sqrt(count) * normal(shown)
+    else:
+        rate, best_rate = min(rate, 1.0), min(best_rate, 1.0)
+        reward = clicks = _clicks(shown, rate, count)
+    lost = count * (best_rate * ideal.value * ideal.basket - rate * shown.value * shown.basket)
+    totals.earned += shown.value * shown.basket * reward
+    totals.lost += lost
+    world.curve[moment.stage] += lost
+    if segment == 0 and moment.stage >= world.clock.stages * 9 // 10:
+        shown.lately += count
+    return clicks, reward
+
+
+@inlined
+def normal(owner: Any) -> float:
+    return math.sqrt(-2.0 * math.log(uniform(owner))) * math.cos(2.0 * math.pi * uniform(owner))
+
+
+@inlined
+def _clicks(arm: Any, rate: float, count: int) -> int:
+    if rate != arm.rate:
+        arm.rate, arm.hazard = rate, -math.log1p(-min(rate, 1.0 - 1e-15))
+    clicks, left = 0, float(count)
+    while arm.until_click < left * arm.hazard:
+        left -= np.floor(arm.until_click / arm.hazard) + 1.0
+        arm.until_click = -math.log(uniform(arm))
         clicks += 1
-    truth[run, _UNTIL_CLICK, arm] = wait - left * hazard
-    return clicks, float(clicks), float(clicks)
+    arm.until_click -= left * arm.hazard
+    return clicks
+
+
+@kernel(release_gil=False)
+def empty_queue(runs: int) -> Records:
+    """(runs, room) COUNTs: each run's rewards that are on their way."""
+    return np.zeros((runs, 16), COUNT)
 
 
 @kernel
-def _play_at_once(
-    scores: Floats,
-    truth: Floats,
-    streams: Streams,
-    values: Floats,
-    sigma: Floats,
-    count: int,
-    earned: Floats,
-    lost: Floats,
-    arms: Floats,
-) -> None:
-    for run in range(len(scores)):
-        arm = policy.best(scores[run])
-        clicks, reward, squares = _draw(truth, streams, sigma, run, arm, count)
-        earned[run] += values[arm] * reward
-        lost[run] += count * truth[run, _LOSS, arm]
-        arms[run, SERVED, arm] += count
-        arms[run, EXPOSURE, arm] += count
-        arms[run, CLICKS, arm] += clicks
-        arms[run, REWARD, arm] += reward
-        arms[run, SQUARES, arm] += squares
-
-
-@kernel
-def _play_in_time(
-    scores: Floats,
-    truth: Floats,
-    streams: Streams,
-    values: Floats,
-    sigma: Floats,
-    count: int,
-    earned: Floats,
-    lost: Floats,
-    arms: Floats,
-    timing: Floats,
-    queue: Floats,
-    queued: Integers,
-    served: int,
-    delay: float,
-    batch: int,
-    half_life: float,
-    late: bool,
-) -> Floats:
-    """The same through the clock of `evidence`. Returns the queue of rewards on their way, which may have grown."""
-    now = served + count
-    for run in range(len(scores)):
-        arm, known, times = policy.best(scores[run]), arms[run], timing[run]
-        clicks, reward, squares = _draw(truth, streams, sigma, run, arm, count)
-        earned[run] += values[arm] * reward
-        lost[run] += count * truth[run, _LOSS, arm]
-        evidence.advance(known, times, now * _SECONDS, half_life)
-        evidence.serve(known, times, arm, float(count), 0.5 * count * _SECONDS, half_life)
-
-        size = queued[run]
-        if size + clicks > queue.shape[1]:
-            queue = np.concatenate((queue, np.empty((len(queue), size + clicks, 4))), axis=1)
-        deviation = math.sqrt(max(squares / clicks - (reward / clicks) ** 2, 0.0)) if len(sigma) else 0.0
-        for i in range(clicks):  # rewards that alternate about their mean keep the block's sum and spread
-            made = served + count * np.random.random()
-            due = np.ceil((made + delay * np.random.exponential()) / batch) * batch
-            side = 0.0 if i == clicks - 1 and i % 2 == 0 else 1.0 - 2.0 * (i % 2)
-            queue[run, size, _DUE], queue[run, size, _MADE], queue[run, size, _ARM] = due, made, arm
-            queue[run, size, _REWARD] = reward / clicks + side * deviation * math.sqrt(clicks / max(clicks & -2, 1))
-            size += 1
-        for i in range(size - 1, -1, -1):
-            if queue[run, i, _DUE] <= now:
-                age = (now - queue[run, i, _MADE]) * _SECONDS
-                waited = (queue[run, i, _DUE] - queue[run, i, _MADE]) * _SECONDS
-                evidence.click(
-                    known, times, int(queue[run, i, _ARM]), queue[run, i, _REWARD], 1.0, age, waited, half_life
-                )
-                size -= 1
-                for column in range(queue.shape[2]):
-                    queue[run, i, column] = queue[run, size, column]
-        queued[run] = size
-        if late:
-            evidence.expose(known, times)
-        else:
-            known[EXPOSURE] = np.maximum(known[SERVED], known[CLICKS])
+def enqueued(clock: Clock, totals: Any, arm: Any, queue: Records, row: int, moment: Moment, rewards: Any) -> Records:
+    """Give each reward in the COUNT `rewards` its time, delay and amount. Returns the queue, which may have grown."""
+    count = int(rewards.clicks)
+    if totals.queued + count >= queue.shape[1]:
+        grown = np.zeros((len(queue), 2 * (totals.queued + count)), COUNT)
+        for run, place in np.ndindex(queue.shape):
+            grown[run, place] = queue[run, place]
+        queue = grown
+    first, noise = totals.queued, 0.0
+    for place in range(first, first + count):
+        queue[row, place] = rewards
+        item = queue[row, place]
+        item.time, item.clicks, item.reward = (
+            moment.served + moment.pages * uniform(totals),
+            1.0,
+            rewards.reward / count,
+        )
+        item.delay = np.ceil((item.time - clock.delay * math.log(uniform(totals))) / clock.batch) * clock.batch
+        item.delay -= item.time
+        if clock.basket_sigma:
+            item.reward = arm.basket * math.exp(clock.basket_sigma * (normal(arm) - 0.5 * clock.basket_sigma))
+        elif arm.sigma:
+            draw = arm.sigma * normal(totals)
+            item.reward += draw
+            noise += draw / count
+    for place in range(first, first + count):
+        item = queue[row, place]
+        item.reward -= noise  # so that Gaussian rewards keep the sum that `show` drew
+        item.squares = item.reward * item.reward
+    totals.queued += count
     return queue
+
+
+@kernel
+def take_due(totals: Any, queue: Records, now: float) -> Records:
+    """Take out of one run's queue the rewards that have come by `now`."""
+    end = totals.queued  # a spare place
+    for place in range(end - 1, -1, -1):
+        if queue[place].time + queue[place].delay <= now + 1e-6:
+            totals.queued -= 1
+            queue[end] = queue[place]
+            queue[place] = queue[totals.queued]
+            queue[totals.queued] = queue[end]
+    return queue[totals.queued : end]
+
+
+@kernel
+def present(world: World, run: int, stage: int) -> Integers:
+    """The arms that may be shown."""
+    arms, count = np.empty(world.arms.shape[1], np.int64), 0
+    for arm in range(len(arms)):
+        arms[count] = arm
+        count += world.arms[run, arm].joins <= stage
+    return arms[:count]

@@ -1,1 +1,3 @@
 """Numba kernels and the one calibrator. Nothing here reads or writes files."""
+
+__all__: list[str] = []

@@ -1,1 +1,3 @@
 """Tables: their HDF5 format, building them and reading them."""
+
+__all__: list[str] = []

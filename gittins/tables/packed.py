@@ -253,3 +253,10 @@ def read_many(
         out[2, i] = source
         missing += source == MISSING
     return missing
+
+
+@kernel(allocates=False)
+def endless_bonus(packed: Floats, family: int, log_ahead: float, first: float, second: float) -> tuple[float, float]:
+    """The surface's best estimate of G's bonus, and its error, at log(look-ahead − 1). It is for decisions."""
+    bonus, error, _ = read(packed, family, endless(family, log_ahead), first, second, math.inf, math.inf)
+    return bonus, error

@@ -10,9 +10,8 @@ from starlette.applications import Starlette
 
 from gittins import __version__
 from gittins._base.jit import CORES
-from gittins.campaigns.store.commit import Store
+from gittins.campaigns.service import Campaigns
 from gittins.campaigns.store.database import Database
-from gittins.campaigns.store.writer import Writer
 from gittins.errors import NotFoundError
 from gittins_service.auth import Guard
 from gittins_service.errors import EXCEPTION_HANDLERS
@@ -38,12 +37,12 @@ def create_app(
     settings = settings or ServiceSettings.from_environment()
     live_tables = live_tables or LiveTables(settings.tables)
     pool = SolvePool(max(CORES // settings.workers - 1, 1))  # a core stays with the event loop
-    writers: list[Writer] = []
+    opened: list[Campaigns] = []
 
-    def writer() -> Writer:
-        if not writers:
+    def stored() -> Campaigns:
+        if not opened:
             raise NotFoundError("this service keeps no campaigns; start it with a --state other than none")
-        return writers[0]
+        return opened[0]
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -52,8 +51,8 @@ def create_app(
             stack.callback(pool.close)
             stack.callback(asyncio.create_task(live_tables.watch()).cancel)
             if settings.state != "none":
-                writers.append(Writer(Store(Database(settings.state))))
-                stack.push_async_callback(writers[0].close)
+                opened.append(Campaigns(Database(settings.state), lambda: live_tables.tables.packed))
+                stack.push_async_callback(opened[0].close)
             gc.freeze()  # or each full collection would walk all that numba and FastAPI have loaded
             gc.set_threshold(50_000)  # requests leave no cycles, and collections of many campaigns are slow
             yield
@@ -71,7 +70,7 @@ def create_app(
     app.add_middleware(ServiceMiddleware, service=app, guard=guard)
     app.include_router(choices.router(live_tables, pool))
     app.include_router(indices.router(live_tables, pool))
-    app.include_router(campaigns.router(live_tables, writer))
+    app.include_router(campaigns.router(stored))
     app.include_router(operations.router(live_tables, pool, guard.keyless))
     console.add_to(app)
     return app

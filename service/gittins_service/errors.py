@@ -11,6 +11,7 @@ from fastapi.utils import is_body_allowed_for_status_code
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
+from gittins._base.validation import from_complaint
 from gittins.errors import (
     AuthError,
     ConflictError,
@@ -91,14 +92,6 @@ def _response(status: int, problem: Problem, headers: Mapping[str, str] | None) 
     return Response(body, status, headers or STATUS_HEADERS.get(status), "application/json")
 
 
-def _from_complaint(complaint: Mapping[str, Any], location: tuple[int | str, ...]) -> InputError:
-    """One of pydantic's complaints, without the input that it would echo."""
-    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in location)
-    wordings = {"extra_forbidden": "is not a known field", "missing": "is missing"}
-    kind = LimitError if complaint["type"] == "too_long" else InputError
-    return kind(wordings.get(complaint["type"], complaint["msg"]), field.removeprefix(".") or "body")
-
-
 async def _on_ours(_: Request, error: GittinsError) -> Response:
     return error_response(error)
 
@@ -107,12 +100,12 @@ async def _on_validation(_: Request, error: ValidationError) -> Response:
     if error.error_count() > MAX_COMPLAINTS:
         return error_response(InputError(f"has {error.error_count():,} wrong or unknown fields", "body"))
     first = error.errors(include_url=False, include_input=False)[0]
-    return error_response(_from_complaint(first, first["loc"]))
+    return error_response(from_complaint(first, first["loc"]))
 
 
 async def _on_request_validation(_: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
-    return error_response(_from_complaint(first, () if first["type"] == "json_invalid" else first["loc"][1:]))
+    return error_response(from_complaint(first, () if first["type"] == "json_invalid" else first["loc"][1:]))
 
 
 async def _on_http(request: Request, error: HTTPException) -> Response:

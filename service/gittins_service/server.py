@@ -6,14 +6,13 @@ import os
 import signal
 import tempfile
 import threading
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
 
-from gittins.campaigns.store.commit import Store
+from gittins.campaigns.service import prepare_store
 from gittins.campaigns.store.database import Database
 from gittins.errors import InputError, UnavailableError
 from gittins_service import logs
@@ -72,8 +71,7 @@ def _with_checked_store(settings: ServiceSettings) -> ServiceSettings:
     if database.path and settings.workers > 1:
         raise InputError("SQLite takes one worker; for more, give --state postgresql://... or --state none", "workers")
     try:
-        with closing(Store(database)) as store:
-            store.run([])
+        prepare_store(database)
     except (OSError, UnavailableError) as error:
         # A home that cannot be written is common in containers, and the tables need none.
         if settings.state is None and isinstance(error, OSError):

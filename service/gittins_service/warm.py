@@ -10,12 +10,14 @@ from numba.core import event
 from gittins import markov
 from gittins.arms import Arm
 from gittins.campaigns import status
-from gittins.campaigns.campaign import configured
 from gittins.campaigns.events import Click, Decide, Void
 from gittins.campaigns.idempotency import SeenEvents
-from gittins.campaigns.settings import ArmSettings, Settings
+from gittins.campaigns.state import configured
+from gittins.policy import defaults, model
 from gittins.policy.allocate import PendingAllocation
 from gittins.policy.choose import PendingChoice
+from gittins.policy.fitting import fitted
+from gittins.results.settings import ArmSettings, CampaignDefinition
 from gittins.solvers import bernoulli, gaussian
 from gittins.solvers.query import DEFAULT
 from gittins.tables.loading import Tables, default_tables
@@ -40,9 +42,10 @@ def fill_cache(tables: Tables) -> None:
         with event.install_listener("numba:compile", _StopCompiling()):
             warm_up(tables)
     except _NotCachedError:
-        log.info("compiling, which happens once after an install and takes some 15 seconds")
-        for child in [subprocess.Popen([sys.executable, "-P", "-m", __name__, part]) for part in _PARTS]:
-            child.wait()
+        log.info("compiling, which happens once after an install and takes about half a minute")
+        for stage in _STAGES:
+            for child in [subprocess.Popen([sys.executable, "-P", "-m", __name__, part]) for part in stage]:
+                child.wait()
 
 
 def warm_up(tables: Tables) -> None:
@@ -56,20 +59,29 @@ def _solvers(_: Tables) -> None:
     markov.indices(np.eye(2), [0.0, 1.0], 0.5)
 
 
-def _decisions(tables: Tables) -> None:
+def _choices(tables: Tables) -> None:
     PendingChoice(tables, [Arm("a")], None, None, None, None)
     batch = PendingAllocation(tables, [Arm("a")], 1, None, None, None, None)
-    batch.answers.solved()
+    batch.lookup.solved()
     batch.allocation()
-
-    campaign, seen = configured(None, "warm", Settings(), [ArmSettings("a")], 0.0), SeenEvents({})
-    made = [Decide(tables.packed).apply(campaign, seen, 0.0).decisions[0].id]
-    Click(made).apply(campaign, seen, 0.0)
-    Void(made).apply(campaign, seen, 0.0)
-    status.describe(campaign, tables.packed, None)
+    PendingChoice(tables, [Arm("a", mean=0, n=1)], None, None, None, None)
 
 
-_PARTS = {"solvers": _solvers, "decisions": _decisions}
+def _fitting(_: Tables) -> None:
+    fitted(defaults.rules(), model.no_evidence(1), 0.0, 0)
+
+
+def _campaigns(tables: Tables) -> None:
+    campaign, seen = configured(None, CampaignDefinition(arms=[ArmSettings("a")]), 0.0, 0), SeenEvents()
+    made = [each.id for each in Decide(count=100, ranking=True).apply(campaign, seen, tables.packed, 0.0).decisions]
+    for feedback in (Click(made), Void(made[:1])):
+        feedback.apply(campaign, seen, tables.packed, 0.0)
+    status.describe("", campaign, tables.packed, 0.0)
+
+
+# The parts of one stage compile side by side. The last stage calls kernels of the first.
+_STAGES = ({"solvers": _solvers, "choices": _choices, "fitting": _fitting}, {"campaigns": _campaigns})
+_PARTS = {name: part for stage in _STAGES for name, part in stage.items()}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or _PARTS:

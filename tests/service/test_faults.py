@@ -1,6 +1,7 @@
 """Campaigns against real processes that die."""
 
 import heapq
+import os
 import random
 import resource
 import signal
@@ -12,12 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
+import psycopg
 import pytest
 
 import gittins
 from gittins import Arm, Client
 from gittins.simulation import Scenario, simulate
-from processes import Server, wait_for
+from processes import PgBouncer, Server, wait_for
 
 ARMS = [Arm("a"), Arm("b"), Arm("c")]
 
@@ -152,17 +154,18 @@ def test_the_client_carries_on_while_the_service_is_away(tmp_path):
     with Server("--state", tmp_path / "c.db") as server, Client(server.url, timeout=0.5) as client:
         client.put_campaign("c", [Arm("poor", 1, 10**5), Arm("good", 900, 10**4), Arm("fair", 500, 10**5)], timeout=30)
         start = counts(server)
-        online = client.decide("c", timeout=30).decisions[0]
+        online = client.decide("c", eligible=["good"], timeout=30).decisions[0]
 
         server.process.send_signal(signal.SIGSTOP)  # the request is taken, and counted later, but never answered
-        stalled = client.decide("c", timeout=0.2)
+        stalled = client.decide("c", eligible=["good"], timeout=0.2)
         server.process.send_signal(signal.SIGCONT)
         wait_for(lambda: not client.flush().pending and counts(server)[0] - start[0] == {"good": 2})
         server.kill()
         away = client.decide("c", count=2, slots=2, eligible=["poor", "fair"])
         assert stalled.fallback
         assert away.fallback
-        assert [decision.arm for decision in away.decisions] == ["fair", "poor"] * 2
+        assert sorted(decision.arm for decision in away.decisions) == ["fair", "fair", "poor", "poor"]
+        assert [decision.position for decision in away.decisions] == [1, 2] * 2
         for arguments in ({"name": "never seen"}, {"name": "c", "fallback": False}):
             with pytest.raises(gittins.UnavailableError):
                 client.decide(**arguments)
@@ -175,7 +178,10 @@ def test_the_client_carries_on_while_the_service_is_away(tmp_path):
         wait_for(lambda: not client.clicks.pending)
         assert client.clicks == gittins.client.ClickTally(sent=6, accepted=2, duplicate=2, rejected=2)
         now = counts(server)
-        assert (now[0] - start[0], now[1] - start[1]) == ({"good": 2, "fair": 2, "poor": 2}, {"good": 1, "fair": 1})
+        assert (now[0] - start[0], now[1] - start[1]) == (
+            {"good": 2, "fair": 2, "poor": 2},
+            {"good": 1, away.decisions[0].arm: 1},
+        )
 
         server.kill()
         client.click("c", online.id)
@@ -214,3 +220,39 @@ def test_a_whole_run_has_exact_counts_and_the_simulators_losses(state):
     scenario = Scenario(list(rates.values()), steps * block, block=block // 4, batch=block, delay=late_steps * block)
     expected = simulate(scenario, ["default"], runs=2_400)["default"].lost.reshape(-1, len(names)).mean(axis=1)
     assert 0.7 * expected.min() < lost < 1.3 * expected.max()
+
+
+def test_sigterm_ends_the_service_while_the_database_is_paused(postgres):
+    state = postgres.new_database()
+    with Server("--state", state, "--drain-seconds", 1) as server, ThreadPoolExecutor(2) as pool:
+        create(server)
+        counts(server)
+        with psycopg.connect(state) as connection:
+            others = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+            backends = [pid for (pid,) in connection.execute(others)]
+        assert len(backends) == 2  # the writer's and the reader's
+        for pid in backends:
+            os.kill(pid, signal.SIGSTOP)
+        try:
+            stuck = [
+                pool.submit(server.http.request, *call)
+                for call in (("POST", "/v1/campaigns/c/choose"), ("GET", "/v1/campaigns/c"))
+            ]
+            time.sleep(0.3)
+            assert not any(request.done() for request in stuck)
+            server.process.terminate()
+            server.process.wait(35)
+        finally:
+            for pid in backends:
+                os.kill(pid, signal.SIGCONT)
+
+
+def test_behind_pgbouncer_in_transaction_mode(postgres, require):
+    require(PgBouncer.PROGRAM, "PgBouncer")
+    with PgBouncer(postgres.new_database()) as pooler, Server("--state", pooler.url, "--workers", 2) as server:
+        create(server)
+        with ThreadPoolExecutor(8) as pool:
+            replies = list(pool.map(lambda _: server.http.post("/v1/campaigns/c/choose").status_code, range(600)))
+        assert (set(replies), counts(server)[0].total()) == ({200}, 600)
+        with psycopg.connect(pooler.url) as first, psycopg.connect(pooler.url) as second:
+            assert [other.execute("SHOW lock_timeout").fetchone() for other in (first, second)] == [("0",)] * 2

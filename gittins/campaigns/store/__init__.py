@@ -1,1 +1,3 @@
 """Campaigns on disk, in SQLite or PostgreSQL."""
+
+__all__: list[str] = []

@@ -1,63 +1,92 @@
 """Backup, restore and CSV export. A backup is a SQLite file, whichever database it came from."""
 
 import csv
+import os
+import secrets
 import shutil
+import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
 import sqlalchemy as sa
 
-from gittins._base.files import replacing
-from gittins.campaigns.campaign import SERIAL, Campaign
-from gittins.campaigns.store import schema
+from gittins._base.files import replacing, text_output
+from gittins.campaigns.document import Gap
+from gittins.campaigns.state import CampaignState
+from gittins.campaigns.store import codec, loading, migrations, schema
 from gittins.campaigns.store.database import Database, reported
-from gittins.campaigns.store.transaction import loaded
-from gittins.errors import ConflictError, InputError
-from gittins.policy.evidence import CLICKS, NOW, REWARD, SERVED
+from gittins.errors import ConflictError, InputError, UnavailableError
+from gittins.policy.model import reward_sums
 
 _ROWS = 2_000
+_LEAST_GAP, _MOST_GAP = 2**34, 2**38  # in serials
+_SQLITE_MARK = b"SQLite format 3\0"
 
 
-def backup(state: str | None, path: Path) -> int:
+def backup(store: str | None, path: Path) -> int:
     """Copy the store as it is at one moment, also while it serves. Returns the number of campaigns."""
     if path.exists():
         raise ConflictError(f"{path} exists already; name a new file")
-    with _reading(state) as source, replacing(path) as draft:
+    with _reading(store) as source, replacing(path) as draft:
         draft.touch(0o600)
         with closing(Database(draft)) as copy, copy.engine.begin() as target:
             return _copy(source, target)
 
 
-def restore(path: Path, state: str | None) -> int:
-    """Copy a backup into a store that holds no campaigns. Returns their number."""
-    with tempfile.TemporaryDirectory() as folder, reported(), closing(Database(state)) as database:
-        scratch = shutil.copy(path, folder)  # so that a migration leaves the backup as it is
+def restore(path: Path, store: str | None) -> int:
+    """Copy a backup into a store that holds no campaigns. Returns their number.
+
+    The service that was backed up may have gone on, or may still run. Each campaign's serials jump ahead by a random
+    amount, so that no decision of that service, or of another restore, is taken for one of this store's.
+    """
+    with reported(), closing(Database(store)) as database, _reading(path) as source:
         database.claim()
-        with _reading(scratch) as source, database.engine.begin() as target:
-            schema.migrate(source)
+        with database.engine.begin() as target:
             count = _copy(source, target)
-            for campaign in _campaigns(source):
-                now = max(time.time(), campaign.timing[NOW])
-                gap = int(campaign.state[SERIAL]), int(now * 1000)
-                document = campaign.with_fields(gaps=[*campaign.fields["gaps"], gap]).document
-                target.execute(schema.campaigns.update().filter_by(name=campaign.name).values(document=document))
+            for name, campaign in _campaigns(source):
+                first = int(campaign.totals["decisions"])
+                campaign.totals["decisions"] = end = first + _LEAST_GAP + secrets.randbelow(_MOST_GAP)
+                document = replace(campaign.document, gaps=[*campaign.document.gaps, Gap(first, end)])
+                head = {"document": codec.encode_document(document), "sequence": 0}
+                snapshot = codec.encode_snapshot(campaign.model.evidence, campaign.extras)
+                target.execute(schema.campaigns.update().filter_by(name=name).values(head))
+                target.execute(schema.changes.delete().filter_by(name=name))
+                target.execute(schema.changes.insert().values(name=name, sequence=0, content=snapshot))
     return count
 
 
-def export(state: str | None, output: TextIO) -> None:
-    """A row for each arm of each campaign, with its exact totals."""
-    with _reading(state) as source:
-        writer = csv.writer(output)
-        writer.writerow(("campaign", "id", "value", "paused", "impressions", "clicks", "reward_sum"))
-        for campaign in _campaigns(source):
-            totals = campaign.tallies.sum(axis=0).T.tolist()
-            for (arm, _, value, paused), total in zip(campaign.fields["arms"], totals, strict=True):
-                counts = int(total[SERVED]), int(total[CLICKS]), total[REWARD]
-                writer.writerow((_inert(campaign.name), _inert(arm), value, paused, *counts))
+def export(store: str | None, path: Path | None) -> None:
+    """A CSV with a row for each arm of each campaign, and its exact totals. With no `path`, to standard output."""
+    if path and _belongs_to_a_database(path):
+        raise ConflictError(f"{path} is part of a database; name another file", "output")
+    with _reading(store) as source, text_output(path) as output:
+        output.write("\ufeff" if path else "")  # without the mark, Excel garbles accents
+        _write_totals(source, output)
+
+
+def _belongs_to_a_database(path: Path) -> bool:
+    path = path.resolve()
+    for candidate in {path.with_name(path.name.removesuffix(end)) for end in ("", "-wal", "-shm", ".lock")}:
+        if candidate.is_file():
+            with candidate.open("rb") as file:
+                if file.read(len(_SQLITE_MARK)) == _SQLITE_MARK:
+                    return True
+    return False
+
+
+def _write_totals(source: sa.Connection, output: TextIO) -> None:
+    writer = csv.writer(output)
+    writer.writerow(("campaign", "id", "value", "paused", "impressions", "clicks", "reward_sum"))
+    for name, campaign in _campaigns(source):
+        model = campaign.fresh_model(time.time())
+        totals = model.evidence.arms[["impressions", "clicks"]].tolist()
+        for arm, counts, reward in zip(campaign.document.arms, totals, reward_sums(model).tolist(), strict=True):
+            writer.writerow((_inert(name), _inert(arm.id), arm.value, arm.paused, *counts, reward))
 
 
 def _inert(text: str) -> str:
@@ -66,34 +95,57 @@ def _inert(text: str) -> str:
 
 
 @contextmanager
-def _reading(state: str | None) -> Iterator[sa.Connection]:
-    with reported(), closing(Database(state)) as database:
-        if database.path and not database.path.is_file():
-            raise InputError(f"there is no campaign store at {database.path}", "state")
-        with database.engine.connect() as connection:
+def _reading(store: str | Path | None) -> Iterator[sa.Connection]:
+    """The store at one moment, in today's version. A SQLite file is read from a copy, and so is left as it is."""
+    with reported(), tempfile.TemporaryDirectory() as folder:
+        database = Database(store)
+        if database.path:
+            database = Database(_copied(database.path, Path(folder, "copy.db")))
+        with closing(database), database.engine.connect() as connection:
             if database.path is None:
                 connection.execution_options(isolation_level="REPEATABLE READ")
-            if not schema.stored_version(connection):
+            if not (found := migrations.stored_version(connection)):
                 raise InputError("this database holds no campaign store")
+            if database.path:
+                migrations.migrate(connection)
+            elif found < migrations.latest_version():
+                raise ConflictError(
+                    "this store is of an older version; back it up with pg_dump, or serve it to upgrade it"
+                )
             yield connection
 
 
+def _copied(path: Path, copy: Path) -> Path:
+    """With what its write-ahead log holds. SQLite cannot open such a file where it may not write beside it."""
+    if not path.is_file():
+        raise InputError(f"there is no campaign store at {path}", "state")
+    if os.access(path.parent, os.W_OK) and os.access(path, os.W_OK):
+        try:
+            with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(copy)) as target:
+                source.backup(target)
+        except sqlite3.Error as error:
+            raise UnavailableError(f"the campaign store failed: {error}") from error
+    else:
+        for end in ("", "-wal"):
+            if Path(f"{path}{end}").exists():
+                shutil.copyfile(f"{path}{end}", f"{copy}{end}")
+    return copy
+
+
 def _copy(source: sa.Connection, target: sa.Connection) -> int:
-    schema.migrate(target)
-    if schema.stored_version(source) != schema.stored_version(target):
-        raise ConflictError("this store is of an older version; serve it once to upgrade it")
+    migrations.migrate(target)
     count = sa.select(sa.func.count()).select_from(schema.campaigns)
     if target.scalar(count):
         raise ConflictError("already holds campaigns; restore into a new database", "state")
-    for table in (schema.campaigns, schema.states, schema.marks, schema.history):
+    for table in (schema.campaigns, schema.changes, schema.seen_events, schema.history):
         target.execute(table.delete())
         for rows in source.execute(table.select().execution_options(yield_per=_ROWS)).mappings().partitions():
             target.execute(table.insert(), list(map(dict, rows)))
     return int(target.execute(count).scalar_one())
 
 
-def _campaigns(source: sa.Connection) -> Iterator[Campaign]:
-    name = schema.campaigns.c.name
-    query = sa.select(name, schema.campaigns.c.document, schema.states.c.state).where(name == schema.states.c.name)
-    for row in source.execute(query.order_by(name).execution_options(yield_per=100)):
-        yield Campaign(row.name, row.document, loaded(row.state))
+def _campaigns(source: sa.Connection) -> Iterator[tuple[str, CampaignState]]:
+    names = source.scalars(sa.select(schema.campaigns.c.name).order_by("name")).all()
+    for start in range(0, len(names), 100):
+        for name, held in loading.load(source, names[start : start + 100], time.time()):
+            yield name, held.state

@@ -1,63 +1,103 @@
-"""The campaign store: runs a list of requests as one durable commit. One thread at a time may use it."""
+"""Runs a list of requests as one durable commit. One thread at a time may use a `Committer`."""
 
+import logging
 import time
 from collections.abc import Callable
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from gittins.campaigns.events import Event, Result
-from gittins.campaigns.store import schema
-from gittins.campaigns.store.database import Database, reported
+from gittins._base.arrays import Floats
+from gittins.campaigns.events import Event
+from gittins.campaigns.store import migrations, schema
+from gittins.campaigns.store.database import Database, is_lock_timeout, reported
 from gittins.campaigns.store.transaction import Cache, Transaction
+from gittins.campaigns.store.trusted_time import TrustedTime
 from gittins.errors import GittinsError
 
-_CACHED_NUMBERS = 12_000_000  # about 30,000 campaigns of ten arms
+_CACHED_BYTES = 100_000_000  # of snapshots; a campaign in memory takes a few times as much
+_BYTES_A_CAMPAIGN = 3_000
+_WORK_SECONDS = 0.05  # after which a commit takes no more requests
 
-Work = Event[Result] | Callable[[Transaction], Result]
-Request = tuple[str, Work[Any]]  # with the name of the campaign that it needs
+log = logging.getLogger("gittins")
 
 
-class Store:
-    def __init__(self, database: Database, clock: Callable[[], float] = time.time) -> None:
-        self._database, self._clock = database, clock
+class Request(NamedTuple):
+    """`name` is the campaign that the work needs, or "" for none."""
+
+    name: str
+    work: Event[Any] | Callable[[Transaction], Any]
+
+
+class Deferred:
+    """The result of a request that was not applied, because its campaign was locked or the commit was full."""
+
+
+DEFERRED = Deferred()
+
+
+class _FaultyRequestError(Exception):
+    """Its argument is the place of the request that raised what none should."""
+
+
+class Committer:
+    def __init__(
+        self,
+        database: Database,
+        tables: Callable[[], Floats],
+        clock: Callable[[], float] = time.time,
+        steady_clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._database, self._tables, self._clock = database, tables, clock
+        self._trusted = TrustedTime(steady_clock)
         self._cache: Cache = {}
         self._connection: sa.Connection | None = None
         self._cached_when_trimmed = 0
         database.claim()
 
     def run(self, requests: list[Request]) -> list[Any]:
-        """Each request's result or its `GittinsError`, once all are on disk. If the commit fails, it raises."""
-        names = {name for name, _ in requests}
+        """Each request's result, `GittinsError` or DEFERRED, once all are on disk. If the commit fails, it raises."""
+        settled: dict[int, Any] = {}
+        may_retry = True
         with reported():
-            try:
-                return self._commit(requests, names)
-            except sa.exc.DBAPIError as error:
-                # Another replica made the same campaign first, or the connection had died before the commit.
-                if isinstance(error, sa.exc.IntegrityError) or (error.connection_invalidated and error.statement):
-                    return self._commit(requests, names)
-                raise
+            while True:
+                try:
+                    return self._commit(requests, settled)
+                except _FaultyRequestError as fault:
+                    log.error("a request failed", exc_info=fault.__cause__)
+                    settled[fault.args[0]] = GittinsError("the service failed; its log has the cause")
+                except sa.exc.DBAPIError as error:
+                    if is_lock_timeout(error):
+                        return [settled.get(place, DEFERRED) for place in range(len(requests))]
+                    # Another replica made the same campaign first, or the connection had died before the commit.
+                    unsent = isinstance(error, sa.exc.IntegrityError) or (
+                        error.connection_invalidated and error.statement
+                    )
+                    if not (unsent and may_retry):
+                        raise
+                    may_retry = False
 
-    def _commit(self, requests: list[Request], names: set[str]) -> list[Any]:
+    def _commit(self, requests: list[Request], settled: dict[int, Any]) -> list[Any]:
+        """`settled` holds, by place, the results of requests that must not be tried again."""
+        names, opened = {name for name, _ in requests if name}, False
         try:
             connection = self._connect()
             with connection.begin():
+                self._database.limit_waits(connection)
                 now = round(self._clock(), 3)  # as a decision id holds it
-                transaction = Transaction(connection, self._cache, self._database.path is None, names, now)
-                transaction.fetch_marks((name, work) for name, work in requests if not callable(work))
-                results = []
-                for name, work in requests:
-                    try:
-                        results.append(work(transaction) if callable(work) else transaction.apply(name, work))
-                    except GittinsError as error:
-                        results.append(error)
+                self._trusted.note(now)
+                shared = self._database.path is None
+                transaction = Transaction(connection, self._cache, shared, self._tables(), now, self._trusted)
+                busy, opened = transaction.open(names), True
+                results = _apply_all(transaction, requests, settled, busy)
                 transaction.write()
-        except BaseException:
+        except BaseException as error:
             # The commit may or may not have landed, so only the database knows these campaigns now.
-            for name in names:
+            for name in names if opened else ():
                 self._cache.pop(name, None)
-            self._disconnect()
+            if not (isinstance(error, _FaultyRequestError) or is_lock_timeout(error)):
+                self._disconnect()
             raise
         self._trim_cache()
         return results
@@ -66,22 +106,44 @@ class Store:
         if self._connection is None:
             self._connection = self._database.engine.connect()
             with self._connection.begin():
-                schema.migrate(self._connection)
+                migrations.migrate(self._connection)
+                for trusted in self._connection.scalars(sa.select(schema.clock)):
+                    self._trusted.note(trusted)
         return self._connection
 
     def _disconnect(self) -> None:
-        if self._connection is not None:
-            self._connection.invalidate()
-            self._connection.close()
-            self._connection = None
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.invalidate()
+            connection.close()
 
     def _trim_cache(self) -> None:
+        """Drop the half that was loaded first, when it has grown by a tenth and is too large."""
         if len(self._cache) > 1.1 * self._cached_when_trimmed:
-            if sum(campaign.state.size for _, campaign in self._cache.values()) > _CACHED_NUMBERS:
+            if sum(held.snapshot_bytes + _BYTES_A_CAMPAIGN for held in self._cache.values()) > _CACHED_BYTES:
                 for name in list(islice(self._cache, len(self._cache) // 2)):
                     del self._cache[name]
             self._cached_when_trimmed = len(self._cache)
 
     def close(self) -> None:
         self._disconnect()
-        self._database.close()
+
+
+def _apply_all(transaction: Transaction, requests: list[Request], settled: dict[int, Any], busy: set[str]) -> list[Any]:
+    transaction.fetch_seen((name, work) for name, work in requests if not callable(work) and work.keys)
+    results, deadline = list[Any](), time.perf_counter() + _WORK_SECONDS
+    for place, (name, work) in enumerate(requests):
+        try:
+            if place in settled:
+                results.append(settled[place])
+            elif name in busy or (place and time.perf_counter() > deadline):
+                results.append(DEFERRED)
+            else:
+                results.append(work(transaction) if callable(work) else transaction.apply(name, work))
+        except GittinsError as error:
+            results.append(error)
+        except sa.exc.DBAPIError:
+            raise
+        except Exception as error:
+            raise _FaultyRequestError(place) from error
+    return results

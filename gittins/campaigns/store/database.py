@@ -1,5 +1,6 @@
 """Opening SQLite or PostgreSQL so that a commit is on disk and no call waits for ever."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,11 +12,15 @@ import sqlalchemy as sa
 
 from gittins.errors import ConflictError, InputError, UnavailableError
 
-_POSTGRES_SETTINGS = {
-    "synchronous_commit": "on",
-    "lock_timeout": "5s",
-    "idle_in_transaction_session_timeout": "20s",  # or a frozen replica would hold its campaigns for good
-}
+# For one transaction only, since a pooler hands the connection to others. A lock is waited for briefly, and then
+# tried again in a later commit. Without the last limit, a frozen replica would hold its campaigns for good.
+_POSTGRES_LIMITS = (
+    "SELECT set_config('synchronous_commit', 'on', true), set_config('lock_timeout', '25ms', true), "
+    "set_config('idle_in_transaction_session_timeout', '20s', true)"
+)
+_LOCK_NOT_AVAILABLE = "55P03"
+_POSTGRES_FORM = re.compile(r"\s*(postgres(ql)?(\+\w+)?://|\w+\s*=)|.*password\s*=", re.IGNORECASE | re.DOTALL)
+_REMEDY = "give a file, a sqlite:/// or postgresql:// URL, a libpq connection string, or none"
 _POSTGRES_CONNECTION = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
 
 
@@ -24,23 +29,24 @@ def default_path() -> Path:
 
 
 class Database:
-    """`state` is a postgresql:// or sqlite:/// URL, or a file's path; None is the file in the user's data folder."""
+    """`place` is a path, a sqlite:/// URL, or whatever libpq takes; None is the file in the user's data folder."""
 
-    def __init__(self, state: str | Path | None) -> None:
-        url = _parsed(default_path() if state is None else state)
-        self.path = Path(url.database).expanduser().resolve() if url.drivername == "sqlite" and url.database else None
-        self._lock = filelock.FileLock(f"{self.path}.lock", thread_local=False) if self.path else None
-        if self.path:
-            self.engine = sa.create_engine(sa.URL.create("sqlite", database=str(self.path)), hide_parameters=True)
-            sa.event.listen(self.engine, "connect", _set_up_sqlite)
-            sa.event.listen(self.engine, "begin", lambda connection: connection.connection.execute("BEGIN"))
+    def __init__(self, place: str | Path | None) -> None:
+        self.path: Path | None = None
+        self._lock = None
+        if isinstance(place, str) and _POSTGRES_FORM.match(place):
+            self.engine = _postgres_engine(place)
             return
-        try:
-            url = url.set(query=_POSTGRES_CONNECTION | dict(url.query))
-            self.engine = sa.create_engine(url, hide_parameters=True, isolation_level="READ COMMITTED")
-        except ImportError:
-            raise InputError('needs psycopg: install this package with its extra, ".[postgres]"', "state") from None
-        sa.event.listen(self.engine, "connect", _set_up_postgres)
+        self.path = _sqlite_path(default_path() if place is None else place)
+        self._lock = filelock.FileLock(f"{self.path}.lock", thread_local=False)
+        self.engine = sa.create_engine(sa.URL.create("sqlite", database=str(self.path)), hide_parameters=True)
+        sa.event.listen(self.engine, "connect", _set_up_sqlite)
+        sa.event.listen(self.engine, "begin", lambda connection: connection.connection.execute("BEGIN"))
+
+    def limit_waits(self, connection: sa.Connection) -> None:
+        """Call it first in a transaction that writes."""
+        if self.path is None:
+            connection.exec_driver_sql(_POSTGRES_LIMITS)
 
     def claim(self) -> None:
         """Become a SQLite file's one writer. Two would starve each other, and older SQLite can corrupt its log."""
@@ -72,29 +78,41 @@ def reported() -> Iterator[None]:
         raise UnavailableError(f"the campaign store failed: {str(error.orig).partition(chr(10))[0]}") from error
 
 
-def _parsed(state: str | Path) -> sa.URL:
-    remedy = "give a file, a sqlite:/// or postgresql:// URL, or none"
+def is_lock_timeout(error: BaseException) -> bool:
+    return getattr(getattr(error, "orig", None), "sqlstate", None) == _LOCK_NOT_AVAILABLE
+
+
+def _postgres_engine(place: str) -> sa.Engine:
     try:
-        is_url = isinstance(state, str) and ":/" in state[2:]
-        url = sa.make_url(str(state)) if is_url else sa.URL.create("sqlite", database=str(state))
-    except (sa.exc.ArgumentError, ValueError):
-        raise InputError(f"is not a database URL; {remedy}", "state") from None
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() != "sqlite":
-        raise InputError(f"cannot use {url.get_backend_name()}; {remedy}", "state")
-    if url.database in (None, "", ":memory:") or url.query:
-        raise InputError(f"SQLite in memory or with options could lose clicks; {remedy}", "state")
-    return url.set(drivername="sqlite")
+        import psycopg
+    except ImportError:
+        raise InputError('needs psycopg: install this package with its extra, ".[postgres]"', "state") from None
+    try:
+        given = psycopg.conninfo.conninfo_to_dict(re.sub(r"^\s*postgres(ql)?(\+\w+)?://", "postgresql://", place))
+    except psycopg.ProgrammingError:  # whose message could hold the password
+        raise InputError(f"is not a connection string that libpq takes; {_REMEDY}", "state") from None
+    # No prepared statements, which a pooler in transaction mode would lose.
+    arguments = _POSTGRES_CONNECTION | given | {"prepare_threshold": None}
+    return sa.create_engine(
+        "postgresql+psycopg://", connect_args=arguments, hide_parameters=True, isolation_level="READ COMMITTED"
+    )
+
+
+def _sqlite_path(place: str | Path) -> Path:
+    if isinstance(place, str) and ":/" in place[2:]:
+        try:
+            url = sa.make_url(place)
+        except (sa.exc.ArgumentError, ValueError):
+            raise InputError(f"is not a database URL; {_REMEDY}", "state") from None
+        if url.get_backend_name() != "sqlite":
+            raise InputError(f"cannot use {url.get_backend_name()}; {_REMEDY}", "state")
+        place = "" if url.query else url.database or ""
+    if place in ("", ":memory:"):
+        raise InputError(f"SQLite in memory or with options could lose clicks; {_REMEDY}", "state")
+    return Path(place).expanduser().resolve()
 
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # the driver's own BEGIN leaves out reads and CREATE
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "journal_size_limit = 67108864"):
         connection.execute(f"PRAGMA {pragma}")
-
-
-def _set_up_postgres(connection: Any, _: object) -> None:
-    for name, value in _POSTGRES_SETTINGS.items():
-        connection.execute("SELECT set_config(%s, %s, false)", (name, value))
-    connection.commit()

@@ -1,30 +1,28 @@
-"""The store's tables, and the migrations that bring any earlier version up to them."""
-
-from collections.abc import Callable
+"""The store's tables."""
 
 import sqlalchemy as sa
-
-from gittins.errors import GittinsError
 
 metadata = sa.MetaData()
 _Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # one order in both databases
 
 version = sa.Table("gittins_version", metadata, sa.Column("version", sa.Integer, nullable=False))
+# Where replicas share the store, `sequence` is that of the campaign's last change, and this row is its lock.
 campaigns = sa.Table(
     "gittins_campaigns",
     metadata,
     sa.Column("name", _Name, primary_key=True),
     sa.Column("document", sa.LargeBinary, nullable=False),
+    sa.Column("sequence", sa.BigInteger, nullable=False),
 )
-# Apart from the document, so that a decision rewrites no settings. `stamp` changes at every write.
-states = sa.Table(
-    "gittins_states",
+# A campaign's first row is a snapshot, and each later one holds what one commit changed.
+changes = sa.Table(
+    "gittins_changes",
     metadata,
     sa.Column("name", _Name, primary_key=True),
-    sa.Column("stamp", sa.BigInteger, nullable=False),
-    sa.Column("state", sa.LargeBinary, nullable=False),
+    sa.Column("sequence", sa.BigInteger, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
 )
-marks = sa.Table(
+seen_events = sa.Table(
     "gittins_marks",
     metadata,
     sa.Column("key", sa.LargeBinary, primary_key=True),
@@ -38,33 +36,5 @@ history = sa.Table(
     sa.Column("time", sa.Double, primary_key=True),
     sa.Column("impressions", sa.LargeBinary, nullable=False),
 )
-
-# Entry i takes version i + 1 to version i + 2. A new database starts at the latest.
-MIGRATIONS: list[Callable[[sa.Connection], object]] = []
-_MIGRATION_LOCK = 0x6769_7474_696E_73
-
-
-def stored_version(connection: sa.Connection) -> int:
-    """0 for a database that holds no store."""
-    if not sa.inspect(connection).has_table(version.name):
-        return 0
-    found, latest = int(connection.execute(sa.select(version)).scalar_one()), len(MIGRATIONS) + 1
-    if found > latest:
-        raise GittinsError(
-            f"the campaign store has the newer version {found}, and this release reads {latest}. Upgrade gittins-index"
-        )
-    return found
-
-
-def migrate(connection: sa.Connection) -> None:
-    """Call it in a transaction, which makes it all or nothing."""
-    if connection.dialect.name == "postgresql":  # replicas may start at once
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-    found, latest = stored_version(connection), len(MIGRATIONS) + 1
-    if found == 0:
-        metadata.create_all(connection)
-        connection.execute(version.insert().values(version=latest))
-    elif found < latest:
-        for step in MIGRATIONS[found - 1 :]:
-            step(connection)
-        connection.execute(version.update().values(version=latest))
+# At most one row: a time that has surely come. See `trusted_time`.
+clock = sa.Table("gittins_clock", metadata, sa.Column("trusted", sa.Double, nullable=False))

@@ -1,175 +1,144 @@
-"""One group commit: lock the campaigns that it touches, apply its events in memory, and write back what changed."""
+"""One group commit: lock the campaigns that it touches, apply its requests in memory, and write what changed."""
 
-import random
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
-import numpy as np
 import orjson
 import sqlalchemy as sa
 
 from gittins._base.arrays import Floats
 from gittins.campaigns import status
-from gittins.campaigns.campaign import LAST_MOMENT, SPENT, SPENT_AT_MOMENT, Campaign, configured
-from gittins.campaigns.events import Event
-from gittins.campaigns.idempotency import SeenEvents
-from gittins.campaigns.settings import ArmSettings, Settings
-from gittins.campaigns.store import schema
+from gittins.campaigns.events import Event, Result
+from gittins.campaigns.idempotency import GRACE_SECONDS, SeenEvents
+from gittins.campaigns.state import configured
+from gittins.campaigns.store import codec, loading, schema
+from gittins.campaigns.store.loading import WANTED, StoredCampaign, select_in
+from gittins.campaigns.store.trusted_time import TrustedTime
 from gittins.errors import LimitError, NotFoundError
-from gittins.policy.evidence import SERVED
-from gittins.results.campaigns import CampaignNames, CampaignStatus, Deleted, Moment
+from gittins.results.campaigns import CampaignStatus, Deleted
+from gittins.results.settings import CampaignDefinition
 
 MAX_CAMPAIGNS = 100_000
-GRACE_SECONDS = 600  # marks outlast their events by this much, so replicas' clocks may differ by as much
 _PRUNED_AT_ONCE = 5_000
-_IN_LIST = 10_000
+_SEQUENCES_A_SECOND = 1_000_000
 
-_states, _marks, _history = schema.states, schema.marks, schema.history
-_WANTED: Any = sa.bindparam("wanted", expanding=True)
-_LOCK = (
-    sa.select(_states.c.name, _states.c.stamp)
-    .where(_states.c.name.in_(_WANTED))
-    .order_by(_states.c.name)
-    .with_for_update()
-)
-_LOAD = (
-    sa.select(_states.c.name, _states.c.stamp, _states.c.state, schema.campaigns.c.document)
-    .join(schema.campaigns, schema.campaigns.c.name == _states.c.name)
-    .where(_states.c.name.in_(_WANTED))
-)
-_FIND_MARKS = sa.select(_marks.c.key, _marks.c.value).where(_marks.c.key.in_(_WANTED))
-_SAVE_STATE = _states.update().where(_states.c.name == sa.bindparam("which"))
-_SAVE_MARK = _marks.update().where(_marks.c.key == sa.bindparam("which"))
-_ADD_MARK, _ADD_MOMENT = _marks.insert(), _history.insert()
+_campaigns, _changes, _seen, _history = schema.campaigns, schema.changes, schema.seen_events, schema.history
+_WHICH: Any = sa.bindparam("which")
+_EXISTING = sa.select(_campaigns.c.name).where(_campaigns.c.name.in_(WANTED))
+_HEADS = _EXISTING.add_columns(_campaigns.c.sequence).order_by(_campaigns.c.name)
+_LOCK_FREE, _LOCK_WAITING = _HEADS.with_for_update(skip_locked=True), _HEADS.with_for_update()
+_FIND_SEEN = sa.select(_seen.c.key, _seen.c.value).where(_seen.c.key.in_(WANTED))
+_SAVE_HEAD = _campaigns.update().where(_campaigns.c.name == _WHICH)
+_SAVE_SEEN = _seen.update().where(_seen.c.key == _WHICH)
+_DROP_CHANGES = _changes.delete().where(_changes.c.name == _WHICH)
+_ADD_CHANGE, _ADD_SEEN, _ADD_MOMENT = _changes.insert(), _seen.insert(), _history.insert()
 
-# Campaigns by name, each with the stamp of the stored state that it matches.
-Cache = dict[str, tuple[int, Campaign]]
+Cache = dict[str, StoredCampaign]
 
 
-def stored(campaign: Campaign) -> bytes:
-    return campaign.state.astype("<f8", copy=False).tobytes()
-
-
-def loaded(state: bytes) -> Floats:
-    return np.frombuffer(state, "<f8").astype(np.float64)
+def not_found(name: str) -> NotFoundError:
+    return NotFoundError(f"there is no campaign {name!r}", "name")
 
 
 class Transaction:
     """`shared` says that other processes write too, so that the cache must be checked under a lock."""
 
-    def __init__(self, connection: sa.Connection, cache: Cache, shared: bool, names: set[str], now: float) -> None:
-        self._connection, self._cache, self._now = connection, cache, now
-        self._changed: dict[str, Campaign] = {}
-        self._marks = SeenEvents({})
-        if shared:
-            stamps = dict(self._select(_LOCK, sorted(names)))
-            for name in names - stamps.keys():
-                cache.pop(name, None)
-            stale = [name for name, stamp in stamps.items() if name not in cache or cache[name][0] != stamp]
-        else:
-            stale = [name for name in names if name not in cache]
-        for name, stamp, state, document in self._select(_LOAD, stale):
-            campaign = cache[name][1] if name in cache else None
-            if campaign and campaign.document == document:
-                campaign.state[:] = loaded(state)
-            else:
-                campaign = Campaign(name, document, loaded(state))
-            cache[name] = stamp, campaign
+    def __init__(
+        self, connection: sa.Connection, cache: Cache, shared: bool, tables: Floats, now: float, trusted: TrustedTime
+    ) -> None:
+        self._connection, self._cache, self._shared, self._tables = connection, cache, shared, tables
+        self._now, self._trusted = now, trusted
+        self._touched: dict[str, StoredCampaign] = {}
+        self._seen = SeenEvents()
 
-    def _select(self, query: Any, wanted: Iterable[Any]) -> list[Any]:
-        rows: list[Any] = []
-        rest = iter(wanted)
-        while part := list(islice(rest, _IN_LIST)):
-            rows += self._connection.execute(query, {"wanted": part}).all()
-        return rows
+    def open(self, names: set[str]) -> set[str]:
+        """Load and lock these campaigns. Returns those that another process holds, which must not be touched.
 
-    def _campaign(self, name: str) -> Campaign:
+        It waits for a lock, up to the transaction's `lock_timeout`, only when it has no other campaign to work on.
+        """
+        cache, busy = self._cache, set[str]()
+        if self._shared and names:
+            heads = dict(select_in(self._connection, _LOCK_FREE if len(names) > 1 else _LOCK_WAITING, sorted(names)))
+            busy = {name for (name,) in select_in(self._connection, _EXISTING, names - heads.keys())}
+            for name in names - busy:
+                held = cache.get(name)
+                if held and held.sequence != heads.get(name):
+                    del cache[name]
+                    if held.sequence < heads.get(name, -1):
+                        cache[name] = loading.caught_up(self._connection, name, held, self._now)
+            names = set(heads)
+        cache.update(loading.load(self._connection, [name for name in names if name not in cache], self._now))
+        return busy
+
+    def _campaign(self, name: str) -> StoredCampaign:
         if name not in self._cache:
-            raise NotFoundError(f"there is no campaign {name!r}", "name")
-        return self._cache[name][1]
+            raise not_found(name)
+        return self._cache[name]
 
-    def fetch_marks(self, events: Iterable[tuple[str, Event[Any]]]) -> None:
+    def fetch_seen(self, events: Iterable[tuple[str, Event[Any]]]) -> None:
         cache = self._cache
-        keys = {
-            cache[name][1].key + key for name, event in events if event.keys and name in cache for key in event.keys
-        }
-        self._marks.found.update(self._select(_FIND_MARKS, keys))
+        keys = {cache[name].state.key + key for name, event in events if name in cache for key in event.keys}
+        self._seen.found.update(select_in(self._connection, _FIND_SEEN, keys))
 
-    def apply(self, name: str, event: Event[Any]) -> Any:
-        campaign = self._changed[name] = self._campaign(name)
-        return event.apply(campaign, self._marks, self._now)
+    def apply(self, name: str, event: Event[Result]) -> Result:
+        campaign = self._touched[name] = self._campaign(name)
+        return event.apply(campaign.state, self._seen, self._tables, self._now)
 
-    def configure(self, name: str, settings: Settings, arms: list[ArmSettings], tables: Floats) -> CampaignStatus:
-        stamp, old = self._cache.get(name, (0, None))
-        new, run = configured(old, name, settings, arms, self._now), self._connection.execute
-        if old:
-            run(schema.campaigns.update().where(schema.campaigns.c.name == name).values(document=new.document))
-        else:
-            if run(sa.select(sa.func.count()).select_from(schema.campaigns)).scalar_one() >= MAX_CAMPAIGNS:
-                raise LimitError(f"a store holds at most {MAX_CAMPAIGNS:,} campaigns; delete some", "name")
-            run(schema.campaigns.insert(), {"name": name, "document": new.document})
-            run(_states.insert(), {"name": name, "stamp": stamp, "state": stored(new)})
-        self._cache[name], self._changed[name] = (stamp, new), new
-        return status.describe(new, tables, None)
-
-    def describe(self, name: str, tables: Floats, with_history: bool) -> CampaignStatus:
-        held = self._campaign(name)
-        campaign = Campaign(name, held.document, held.state.copy())  # a look must change nothing
-        campaign.advance(self._now)
-        if not with_history:
-            return status.describe(campaign, tables, None)
-        query = sa.select(_history.c.time, _history.c.impressions).where(_history.c.name == name).order_by("time")
-        moments = ((time, dict(orjson.loads(counts))) for time, counts in self._connection.execute(query))
-        history = [Moment(time, [counts.get(number, 0) for number in campaign.numbers]) for time, counts in moments]
-        return status.describe(campaign, tables, history)
+    def put(self, name: str, definition: CampaignDefinition) -> CampaignStatus:
+        old, run = self._cache.get(name), self._connection.execute
+        if not old and run(sa.select(sa.func.count()).select_from(_campaigns)).scalar_one() >= MAX_CAMPAIGNS:
+            raise LimitError(f"a store holds at most {MAX_CAMPAIGNS:,} campaigns; delete some", "name")
+        state = configured(old.state if old else None, definition, self._now, None)
+        # A new campaign starts past any that had its name, so that no replica takes it for that one.
+        new = StoredCampaign(state, old.sequence if old else int(self._now * _SEQUENCES_A_SECOND))
+        fields = {"document": codec.encode_document(state.document), "sequence": new.sequence}
+        run(_SAVE_HEAD, {"which": name, **fields}) if old else run(_campaigns.insert(), {"name": name, **fields})
+        self._cache[name] = self._touched[name] = new
+        return status.describe(name, state, self._tables, self._now)
 
     def delete(self, name: str) -> Deleted:
-        """Its marks are left to expire. No later campaign can meet them, because each has its own random key."""
+        """Its seen events are left to expire. No later campaign can meet them, because each has its own random key."""
         self._campaign(name)
-        for table in (schema.campaigns, _states, _history):
+        for table in (_campaigns, _changes, _history):
             self._connection.execute(table.delete().where(table.c.name == name))
         del self._cache[name]
-        self._changed.pop(name, None)
+        self._touched.pop(name, None)
         return Deleted(name)
 
-    def names(self, after: str, limit: int) -> CampaignNames:
-        name = schema.campaigns.c.name
-        found = list(self._connection.scalars(sa.select(name).where(name > after).order_by(name).limit(limit + 1)))
-        return CampaignNames(found[:limit], found[limit - 1] if len(found) > limit else None)
-
     def prune(self) -> bool:
-        """Drop some expired marks, and say whether there may be more."""
-        key, expired = _marks.c.key, _marks.c.expires < self._now - GRACE_SECONDS
-        some = sa.select(key).where(expired).limit(_PRUNED_AT_ONCE).with_for_update(skip_locked=True)
-        return self._connection.execute(_marks.delete().where(key.in_(some))).rowcount == _PRUNED_AT_ONCE
+        """Drop some expired seen events, and say whether there may be more."""
+        run, trusted = self._connection.execute, self._trusted.earliest
+        expired = sa.select(_seen.c.key).where(_seen.c.expires < trusted - GRACE_SECONDS).limit(_PRUNED_AT_ONCE)
+        count = run(_seen.delete().where(_seen.c.key.in_(expired.with_for_update(skip_locked=True)))).rowcount
+        if not run(schema.clock.update().values(trusted=trusted)).rowcount:
+            run(schema.clock.insert().values(trusted=trusted))
+        return count == _PRUNED_AT_ONCE
 
     def write(self) -> None:
-        moments = [_moment(c, self._now) for c in self._changed.values() if _moment_is_due(c, self._now)]
-        states = []
-        for name, campaign in self._changed.items():
-            stamp = random.getrandbits(63)
-            self._cache[name] = stamp, campaign
-            states.append({"which": name, "stamp": stamp, "state": stored(campaign)})
-        new, old = [], []
-        for key, (value, expires) in self._marks.written.items():
-            if key in self._marks.found:
+        dropped, added, heads, moments = [], [], [], []
+        for name, campaign in self._touched.items():
+            if row := campaign.next_row():
+                content, is_snapshot = row
+                added.append({"name": name, "sequence": campaign.sequence, "content": content})
+                dropped += [{"which": name}] * is_snapshot
+                heads += [{"which": name, "sequence": campaign.sequence}] * self._shared
+            noted = campaign.state.extras.history.moments
+            while noted:
+                time, counts = noted.pop()
+                moments.append({"name": name, "time": time, "impressions": orjson.dumps(counts)})
+        new, old, behind = [], [], max(self._trusted.latest - self._now, 0.0)  # in case the clock has jumped back
+        for key, (value, expires) in self._seen.written.items():
+            if key in self._seen.found:
                 old.append({"which": key, "value": value})
             else:
-                new.append({"key": key, "value": value, "expires": expires})
-        for statement, rows in ((_SAVE_STATE, states), (_ADD_MARK, new), (_SAVE_MARK, old), (_ADD_MOMENT, moments)):
+                new.append({"key": key, "value": value, "expires": expires + behind})
+        for statement, rows in (
+            (_DROP_CHANGES, dropped),
+            (_ADD_CHANGE, added),
+            (_SAVE_HEAD, heads),
+            (_ADD_SEEN, new),
+            (_SAVE_SEEN, old),
+            (_ADD_MOMENT, moments),
+        ):
             if rows:
                 self._connection.execute(statement, rows)
-
-
-def _moment_is_due(campaign: Campaign, now: float) -> bool:
-    """Each time that the impressions have grown by 5%, so that a billion of them leave some 300 rows."""
-    state = campaign.state
-    return bool(state[SPENT] >= 1.05 * state[SPENT_AT_MOMENT] + 100 and now >= state[LAST_MOMENT] + 0.5)
-
-
-def _moment(campaign: Campaign, now: float) -> dict[str, Any]:
-    campaign.state[LAST_MOMENT], campaign.state[SPENT_AT_MOMENT] = now, campaign.state[SPENT]
-    impressions = campaign.tallies[:, SERVED].sum(axis=0).astype(np.int64).tolist()
-    counts = orjson.dumps(list(zip(campaign.numbers, impressions, strict=True)))
-    return {"name": campaign.name, "time": now, "impressions": counts}

@@ -14,7 +14,7 @@ from gittins._base.arrays import Floats
 from gittins.mdp.continuous import boxes
 from gittins.mdp.continuous.backups import ACTING, back_up
 from gittins.mdp.continuous.car import mountain_car
-from gittins.mdp.continuous.dynamics import ContinuousProblem, flag
+from gittins.mdp.continuous.dynamics import ContinuousProblem
 from gittins.mdp.continuous.planners import gp_value_iteration, grid_value_iteration, linear_value_iteration
 from gittins.mdp.continuous.plans import ContinuousPlan, Rollout
 
@@ -94,7 +94,7 @@ def compare_on_car(*, starts: int = 200, plain: bool = False, seed: int | None =
         InputError: An argument is out of range.
     """
     count, seed, car = checks.whole(starts, "starts", 10, MAX_STARTS), checks.seed(seed), mountain_car()
-    support = THESIS_SUPPORT if flag(plain, "plain") else None
+    support = THESIS_SUPPORT if checks.flag(plain, "plain") else None
     plans = {OPTIMUM: grid_value_iteration(car, progress=progress)}
     for method, solve in METHODS.items():
         plans[method] = solve(car, support=support, plain=plain, seed=seed, progress=progress)

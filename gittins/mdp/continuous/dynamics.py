@@ -63,7 +63,7 @@ class ContinuousProblem:
         self.gamma = discount(gamma)
         self.exit_value = checks.number(exit_value, "exit_value", -MAX_REWARD, MAX_REWARD)
         self.state_names = _names(state_names, len(self.state_bounds))
-        self._step, self._reward, self._vectorized = step, reward, flag(vectorized, "vectorized")
+        self._step, self._reward, self._vectorized = step, reward, checks.flag(vectorized, "vectorized")
 
     def step(self, states: ArrayLike, actions: ArrayLike) -> Floats:
         """The state that follows one state and action, or each row of them.
@@ -150,12 +150,6 @@ def _rows(values: ArrayLike, field: str, dimensions: int) -> tuple[Floats, bool]
     if array.ndim > 2 or np.atleast_1d(array).shape[-1] != dimensions:
         raise InputError(f"must have the shape ({dimensions},) or (n, {dimensions}), not {array.shape}", field)
     return array.reshape(-1, dimensions), array.ndim == 2
-
-
-def flag(value: Any, field: str) -> bool:
-    if not isinstance(value, bool):
-        raise InputError(f"must be True or False, not {reprlib.repr(value)}", field)
-    return value
 
 
 def _box(bounds: ArrayLike, field: str, most: int) -> Floats:

@@ -22,7 +22,7 @@ from gittins.mdp.continuous.approximators import (
     Trainer,
 )
 from gittins.mdp.continuous.backups import ValueFunction
-from gittins.mdp.continuous.dynamics import ContinuousProblem, flag
+from gittins.mdp.continuous.dynamics import ContinuousProblem
 from gittins.mdp.continuous.iteration import EARLY_RENEWALS, Schedule, iterate
 from gittins.mdp.continuous.plans import ContinuousPlan
 from gittins.mdp.continuous.support import even, even_and_visited, perturbed_grid
@@ -211,7 +211,9 @@ def _default_support(problem: ContinuousProblem) -> int:
 
 def _schedule(least: int, iterations: Any, tol: Any, plain: Any, progress: Any) -> Schedule:
     most = checks.whole(iterations, "iterations", 1, MAX_ITERATIONS)
-    return Schedule(least, most, checks.number(tol, "tol", 0), flag(plain, "plain"), flag(progress, "progress"))
+    return Schedule(
+        least, most, checks.number(tol, "tol", 0), checks.flag(plain, "plain"), checks.flag(progress, "progress")
+    )
 
 
 def _each(values: Any, field: str, dimensions: int) -> Floats:

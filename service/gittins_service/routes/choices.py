@@ -20,11 +20,12 @@ from gittins_service.solve_pool import SolvePool
 
 @with_config(STRICT)
 class ArmBody(TypedDict, total=False):
-    """Give clicks and impressions; or alpha and beta; or mean, n and sigma; or mean, kappa, a and b."""
+    """Give clicks, impressions and any pending; or alpha and beta; or mean, n and sigma; or mean, kappa, a, b."""
 
     id: Required[fields.Id]
     clicks: Count
     impressions: Count
+    pending: Count
     alpha: Positive
     beta: Positive
     value: fields.Value
@@ -72,7 +73,7 @@ def router(live_tables: LiveTables, pool: SolvePool) -> APIRouter:
         """Which arm to show. Given neither `gamma` nor `horizon`, the look-ahead grows with the evidence."""
         arms, get = _arms(body), body.get
         pending = PendingChoice(live_tables.tables, arms, get("gamma"), get("horizon"), get("prior"), get("seed"))
-        await pool.complete(pending.answers)
+        await pool.complete(pending.lookup)
         return pending.choice()
 
     @routes.post("/v1/allocate")
@@ -82,7 +83,7 @@ def router(live_tables: LiveTables, pool: SolvePool) -> APIRouter:
         batch = PendingAllocation(
             live_tables.tables, arms, body["count"], get("gamma"), get("horizon"), get("prior"), get("seed")
         )
-        await pool.complete(batch.answers)
-        return Allocation(batch.allocation())
+        await pool.complete(batch.lookup)
+        return batch.allocation()
 
     return routes

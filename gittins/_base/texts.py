@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from gittins.errors import InputError
 
-MAX_CONTEXT_TEXT = 100  # characters of a context's name or value; the service reads no more
+MAX_CONTEXT_TEXT = 100  # characters of a context's name or value
 
 
 def sendable(text: str, length: int) -> str:
@@ -27,5 +27,5 @@ def sendable_context(context: Mapping[str, object] | None) -> dict[str, str]:
 
 
 def _text(value: object) -> str:
-    """As the service reads a value that is not text, so that True is "true" from any language."""
+    """A value that is not text is spelt as in JSON, so that True is "true" from any language."""
     return value if isinstance(value, str) else reprlib.repr(value).lower()

@@ -1,6 +1,6 @@
-"""The evidence for the default policy: lost clicks against Thompson sampling, on real and synthetic ads.
+"""The default policy's lost clicks against Thompson sampling, on real headline tests.
 
-python benchmarks/defaults.py UPWORTHY_CSV [--half first] [--seeds 20] [--rule budget_share=0.5 ...]
+python benchmarks/upworthy.py UPWORTHY_CSV [--half first] [--seeds 8] [--tuning budget_share=0.5 ...]
 
 The CSV has the columns test_id, impressions and clicks, with a row for each headline of the Upworthy Research
 Archive (Matias, Munger, Aubin Le Quere and Ebersole 2021). Observed rates stand for the truth.
@@ -9,7 +9,6 @@ Archive (Matias, Munger, Aubin Le Quere and Ebersole 2021). Observed rates stand
 import argparse
 import csv
 from collections import defaultdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,18 @@ import numpy as np
 
 from gittins._base.arrays import Floats
 from gittins.cli.output import print_table
-from gittins.policy.scores import Rule
-from gittins.simulation import Scenario, indexed, simulate
+from gittins.policy.defaults import TUNING
+from gittins.simulation import Scenario, simulate
+from gittins.simulation.campaign_player import CampaignPlayer
 
 Problems = list[tuple[Floats, int]]  # rows of rates, and the impressions in a run
+
+
+def players(changes: list[str]) -> dict[str, CampaignPlayer]:
+    """The default policy with and without a budget, after `changes` such as "spread=0.3" to its constants."""
+    pairs = (change.split("=") for change in changes)
+    tuning = TUNING._replace(**{name: type(getattr(TUNING, name))(number) for name, number in pairs})
+    return {"budget": CampaignPlayer(tuning=tuning), "no budget": CampaignPlayer(budget_known=False, tuning=tuning)}
 
 
 def upworthy(path: Path, half: str) -> Problems:
@@ -32,13 +39,6 @@ def upworthy(path: Path, half: str) -> Problems:
     for rates in wide[: len(wide) // 2] if half == "first" else wide[len(wide) // 2 :]:
         by_arms[len(rates)].append(rates)
     return [(np.array(rows), 100_000) for rows in by_arms.values()]
-
-
-def synthetic(arms: int, impressions: int, spread: float, count: int, seed: int) -> Problems:
-    """Each campaign's typical rate is log-uniform from 0.1% to 5%, and its ads' log-rates have this deviation."""
-    rng = np.random.default_rng([seed, arms, impressions])
-    typical = np.exp(rng.uniform(np.log(0.001), np.log(0.05), (count, 1)))
-    return [(np.minimum(typical * np.exp(rng.normal(0, spread, (count, arms))), 0.9), impressions)]
 
 
 def losses(problems: Problems, policies: dict[str, Any], seeds: int, **settings: Any) -> dict[str, Floats]:
@@ -63,11 +63,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("upworthy", type=Path)
     parser.add_argument("--half", choices=("first", "second"), default="second", help="tune on the first")
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--rule", nargs="+", default=[], metavar="NAME=NUMBER", help="changes to the policy")
+    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--tuning", nargs="+", default=[], metavar="NAME=NUMBER", help="changes to the policy")
     options = parser.parse_args()
-    rule = Rule(**{name: float(number) for name, number in (change.split("=") for change in options.rule)})
-    ours = {"budget": partial(indexed.default, rule, True), "no budget": partial(indexed.default, rule, False)}
+    ours = players(options.tuning)
     policies = ours | {"thompson": "thompson"}
     header = ("ours", "thompson", "ratio", "worst tenth")
 
@@ -81,15 +80,6 @@ def main() -> None:
         for name in ours
     ]
     print_table((f"{sum(len(rates) for rates, _ in problems)} Upworthy tests", *header), rows)
-
-    rows = []
-    for spread in (0.3, 1.0):
-        for arms in (2, 10, 100):
-            for shown in (10**4, 10**5, 10**7):
-                found = losses(synthetic(arms, shown, spread, 6_000 // arms, options.half == "second"), policies, 4)
-                cells = (cell for name in ours for cell in _ratios(found[name], found["thompson"])[2:])
-                rows.append((f"spread {spread}, {arms} arms, {shown:.0e}", *cells))
-    print_table(("synthetic", "budget", "worst tenth", "no budget", "worst tenth"), rows)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,41 @@
+"""A campaign in memory: its calls, and the fits that hold up a decision."""
+
+import time
+from functools import partial
+
+import numpy as np
+
+from gittins import Arm, Campaign
+from timing import Figures, ads, seconds
+
+
+def run() -> Figures:
+    for count in (10, 10_000):
+        campaign = Campaign(ads(count), seed=0)
+        yield f"Campaign.decide, {count:,} ads", seconds(campaign.decide) * 1e6, "us"
+        yield "  in batches of 10,000", seconds(partial(campaign.decide, 10_000)) * 100, "us a decision"
+        yield "  status", seconds(campaign.status) * 1e3, "ms"
+    yield "a week of 500,000 pages on 8 ads, with its clicks", _replay(8, 1, 1, 100, 5_000).sum(), "s"
+    for segments, slots in ((1, 1), (12, 3), (1_000, 1), (1_000, 3)):
+        took = _replay(100, segments, slots, 20, 40_000)
+        yield f"100 ads, {segments:,} segments, {slots} slots: the slowest of 40,000 calls", took.max() * 1e3, "ms"
+
+
+def _replay(arms: int, segments: int, slots: int, pages: int, steps: int) -> np.ndarray:
+    """The seconds that each call of `decide` and of `click` took."""
+    rng, now, took = np.random.default_rng(0), [1.7e9], []
+    rates = {f"ad {i}": rate for i, rate in enumerate(0.015 * rng.lognormal(0, 0.3, arms))}
+    campaign = Campaign(map(Arm, rates), seed=0, clock=lambda: now[0])
+    for segment in rng.integers(segments, size=steps).tolist():
+        now[0] += 7 * 86_400 / steps
+        context = {"device": str(segment % 4), "region": str(segment // 4)} if segments > 1 else None
+        started = time.perf_counter()
+        made = campaign.decide(pages, slots=slots, context=context).decisions
+        decided = time.perf_counter()
+        clicked = [
+            each.id for each, draw in zip(made, rng.random(len(made)).tolist(), strict=True) if draw < rates[each.arm]
+        ]
+        drawn = time.perf_counter()
+        campaign.click(clicked)
+        took += decided - started, time.perf_counter() - drawn
+    return np.array(took)

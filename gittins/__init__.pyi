@@ -1,0 +1,54 @@
+from . import (
+    client as client,
+    gp as gp,
+    markov as markov,
+    mdp as mdp,
+    normal as normal,
+    normal_gamma as normal_gamma,
+    priors as priors,
+    reports as reports,
+    simulation as simulation,
+)
+from .arms import Arm as Arm
+from .campaigns.campaign import Campaign as Campaign
+from .client import AsyncClient as AsyncClient, ClickTally as ClickTally, Client as Client
+from .errors import (
+    AuthError as AuthError,
+    ConflictError as ConflictError,
+    ForbiddenError as ForbiddenError,
+    GittinsError as GittinsError,
+    InputError as InputError,
+    LimitError as LimitError,
+    NotFoundError as NotFoundError,
+    TableError as TableError,
+    UnavailableError as UnavailableError,
+)
+from .indices import index as index, solve as solve
+from .policy.allocate import allocate as allocate
+from .policy.choose import choose as choose
+from .priors import fit_prior as fit_prior
+from .reports import Report as Report, ReportRow as ReportRow, load_report as load_report, read_report as read_report
+from .results.campaigns import (
+    ArmStatus as ArmStatus,
+    CampaignStatus as CampaignStatus,
+    CampaignWarning as CampaignWarning,
+    CountsReceipt as CountsReceipt,
+    Decision as Decision,
+    Decisions as Decisions,
+    Lift as Lift,
+    Moment as Moment,
+    Receipt as Receipt,
+    Rejection as Rejection,
+)
+from .results.choices import Choice as Choice, Ranked as Ranked
+from .results.indices import Index as Index, Indices as Indices
+from .results.settings import CampaignSettings as CampaignSettings
+from .results.tables import (
+    FileInfo as FileInfo,
+    LatticeInfo as LatticeInfo,
+    SurfaceInfo as SurfaceInfo,
+    TablesInfo as TablesInfo,
+)
+from .solvers.solution import Solution as Solution
+
+__version__: str

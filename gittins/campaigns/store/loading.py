@@ -1,0 +1,101 @@
+"""Reading campaigns from their rows, and deciding what to write back."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
+
+import sqlalchemy as sa
+
+from gittins.campaigns.state import CampaignState
+from gittins.campaigns.store import codec, schema
+
+WANTED: Any = sa.bindparam("wanted", expanding=True)
+_IN_LIST = 10_000
+_ROW_BYTES = 500  # what it costs to read a row, beyond its content
+_LEAST_CHANGE_BYTES = 64_000
+_MOST_FITS = 32  # that a reader of the changes may have to repeat
+
+_campaigns, _changes = schema.campaigns, schema.changes
+_first = _changes.alias()
+_IS_SNAPSHOT = (
+    _changes.c.sequence
+    == sa.select(sa.func.min(_first.c.sequence)).where(_first.c.name == _campaigns.c.name).scalar_subquery()
+)
+_ROWS = (
+    sa.select(_changes.c.name, _changes.c.sequence, _changes.c.content, sa.case((_IS_SNAPSHOT, _campaigns.c.document)))
+    .join(_campaigns, _campaigns.c.name == _changes.c.name)
+    .order_by(_changes.c.name, _changes.c.sequence)
+)
+_LOAD = _ROWS.where(_campaigns.c.name.in_(WANTED))
+_CATCH_UP = _ROWS.where(_campaigns.c.name == sa.bindparam("name"), _changes.c.sequence > sa.bindparam("after"))
+
+
+@dataclass(slots=True)
+class StoredCampaign:
+    """A campaign, and how it stands in the store. `sequence` is that of its last row there."""
+
+    state: CampaignState
+    sequence: int
+    snapshot_bytes: int = 0  # 0 where the next row must be a snapshot
+    change_bytes: int = 0
+    segments: int = 0
+
+    def next_row(self) -> tuple[bytes, bool] | None:
+        """What to store for the events since the last row, and whether it is a snapshot; None if there were none.
+
+        A snapshot is due once reading the changes would cost as much as reading it, so the cost of writing
+        stays in proportion to what changed.
+        """
+        state, counts = self.state, self.state.take_counts()
+        if self.snapshot_bytes and not counts and self.segments == len(state.extras.segments.contexts):
+            return None
+        is_snapshot = (
+            not self.snapshot_bytes
+            or self.change_bytes > max(self.snapshot_bytes, _LEAST_CHANGE_BYTES)
+            or state.fits > _MOST_FITS
+        )
+        if is_snapshot:
+            content = codec.encode_snapshot(state.model.evidence, state.extras)
+            self.snapshot_bytes, self.change_bytes, state.fits = len(content), 0, 0
+        else:
+            content = codec.encode_change(state, counts, self.segments)
+            self.change_bytes += len(content) + _ROW_BYTES
+        self.sequence += 1
+        self.segments = len(state.extras.segments.contexts)
+        state.extras.periods.changed.clear()
+        return content, is_snapshot
+
+
+def select_in(connection: sa.Connection, query: Any, wanted: Iterable[Any]) -> list[Any]:
+    """The rows of a query that uses WANTED."""
+    rows: list[Any] = []
+    rest = iter(wanted)
+    while part := list(islice(rest, _IN_LIST)):
+        rows += connection.execute(query, {"wanted": part}).all()
+    return rows
+
+
+def load(connection: sa.Connection, names: Iterable[str], now: float) -> Iterator[tuple[str, StoredCampaign]]:
+    """Those of the campaigns that exist. One statement reads each, so it needs no lock to be whole."""
+    for name, rows in groupby(select_in(connection, _LOAD, names), lambda row: row.name):
+        yield name, _with_rows(None, list(rows), now)
+
+
+def caught_up(connection: sa.Connection, name: str, held: StoredCampaign, now: float) -> StoredCampaign:
+    """`held` with what other processes have written since."""
+    rows = connection.execute(_CATCH_UP, {"name": name, "after": held.sequence}).all()
+    return _with_rows(held, list(rows), now)
+
+
+def _with_rows(held: StoredCampaign | None, rows: list[Any], now: float) -> StoredCampaign:
+    _, _, first, document = rows[0]
+    changes = [row.content for row in rows]
+    if held is None or document is not None:
+        held = StoredCampaign(codec.decode_snapshot(codec.decode_document(document), first, now), 0, len(first))
+        del changes[0]
+    codec.replay(held.state, changes, now)
+    held.state.take_counts()
+    held.sequence, held.segments = rows[-1].sequence, len(held.state.extras.segments.contexts)
+    held.change_bytes += sum(len(change) + _ROW_BYTES for change in changes)
+    return held

@@ -1,0 +1,107 @@
+"""Making a model, serving from it and reading it, from Python."""
+
+import math
+
+import numpy as np
+
+from gittins._base.arrays import Floats, Integers, Records, record_type
+from gittins._base.jit import kernel
+from gittins.policy import buckets, defaults, delays, positions, records, scores, serving
+from gittins.policy.records import Evidence, Model
+
+ESTIMATE = record_type(**dict.fromkeys(scores.Estimate._fields, float))
+_RECENT_BUCKETS = 5
+
+
+def no_evidence(arms: int, segments: int = 1) -> Evidence:
+    """Arms with the value 1, and segments with no context."""
+    evidence = Evidence(
+        np.zeros(1, records.TOTALS),
+        np.zeros(arms, records.ARM),
+        np.zeros(0, records.BUCKET),
+        np.zeros(0, records.CELL),
+        np.zeros(0, records.COUNT),
+        np.zeros(records.DELAY_BINS, records.DELAY_BIN),
+        np.tile(np.arange(records.COLUMNS, dtype=np.int32), (segments, 1)),
+    )
+    evidence.arms["value"], evidence.arms["playing"] = 1.0, True
+    return evidence
+
+
+def with_arms(evidence: Evidence, places: Integers) -> Evidence:
+    """Evidence for another list of arms, given each one's old place, or −1 if it is new. No counts may be recent."""
+    kept, arms, new_places = places >= 0, np.zeros(len(places), records.ARM), np.full(len(evidence.arms), -1)
+    arms[kept], new_places[places[kept]] = evidence.arms[places[kept]], np.flatnonzero(kept)
+    evidence.cells["arm"] = new_places[evidence.cells["arm"]]
+    return evidence._replace(arms=arms, cells=evidence.cells[evidence.cells["arm"] >= 0])
+
+
+@kernel(release_gil=False, allocates=False)
+def serve_if_ready(
+    tables: Floats, model: Model, eligible: Integers, segment: int, slots: int, now: float, out: Records
+) -> int:
+    """`serve`, among all the arms that play if `eligible` is empty. Returns the first serial, or −1 if not ready."""
+    eligible, serial = eligible if len(eligible) else model.fit.playing, model.evidence.totals[0].decisions
+    if not serving.is_ready(model, now, serving.room_to_serve(len(out) // slots, slots, len(eligible))):
+        return -1
+    serving.serve(tables, model, eligible, segment, slots, 1, now, out)
+    return int(serial)
+
+
+@kernel(release_gil=False, allocates=False)
+def add_if_room(model: Model, counts: Records) -> bool:
+    if not serving.has_room(model, len(counts)):
+        return False
+    serving.add(model, counts)
+    return True
+
+
+def estimates(tables: Floats, model: Model, segment: int) -> Records:
+    """An ESTIMATE for each arm, in one segment, or with −1 over them all."""
+    found = np.empty(len(model.fit.arms), ESTIMATE)
+    _estimate_all(tables, model, segment, found)
+    return found
+
+
+@kernel(allocates=False)
+def _estimate_all(tables: Floats, model: Model, segment: int, found: Records) -> None:
+    for arm in range(len(found)):
+        out = found[arm]
+        out.mean, out.bonus, out.error, out.deviation, out.weight = scores.estimate(tables, model, arm, segment)
+
+
+def look_ahead(model: Model, batch: int) -> float:
+    """The last fit's, or more where a `batch` of impressions would need it."""
+    fitted = 1.0 + math.exp(model.fit.shared[0]["log_ahead"])
+    return min(max(fitted, float(model.rules[0]["open_share"]) * batch), defaults.MAX_LOOK_AHEAD)
+
+
+def reward_sums(model: Model) -> Floats:
+    """Each arm's sum of rewards; for plain clicks, their number. No counts may be recent."""
+    arms, cells = model.evidence.arms, model.evidence.cells
+    if not model.rules[0]["numeric"]:
+        return np.asarray(arms["clicks"], float)
+    largest_first = cells[np.argsort(-abs(cells["reward"]))]  # so that a vast reward meets its void before the rest
+    return np.asarray(arms["other_reward"] + np.bincount(largest_first["arm"], largest_first["reward"], len(arms)))
+
+
+def recent_impressions(evidence: Evidence) -> Floats:
+    """Each arm's decisions in the last few buckets."""
+    cells, recent = evidence.cells, evidence.recent[: evidence.totals[0]["recent"]]
+    cells = cells[cells["decided"] & (cells["bucket"] >= len(evidence.buckets) - _RECENT_BUCKETS)]
+    recent = recent[recent["source"] == records.DECIDED]
+    arms, shown = np.append(cells["arm"], recent["arm"]), np.append(cells["exposure"], recent["impressions"])
+    return np.maximum(np.bincount(arms, shown, len(evidence.arms)), 0.0)
+
+
+def position_factors(model: Model) -> list[float]:
+    """Of the first positions, which have one each."""
+    return list(model.fit.slots[: positions.SEPARATE_SLOTS].tolist())
+
+
+def mean_delay(model: Model, now: float) -> float | None:
+    """In seconds; None before the first click."""
+    evidence = model.evidence
+    return delays.mean_delay(
+        delays.delay_weights(evidence.totals[0], evidence.delays, buckets.in_order(evidence.buckets, now), now)
+    )

@@ -1,0 +1,143 @@
+"""What a caller says about a campaign. Each field is declared here once, for the library, HTTP and the status."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, with_config
+
+from gittins._base import checks
+from gittins.arms import MAX_ARMS, MAX_ID_LENGTH, check_id, check_prior, check_unique
+from gittins.errors import InputError
+
+DEFAULT_WINDOW_SECONDS = 86_400
+MAX_WINDOW_SECONDS = 366 * 86_400
+MAX_DECISIONS = 10_000  # made, clicked or voided in one call
+_CLOSED = ConfigDict(extra="forbid")
+
+
+def _checked(check: Callable[[Any], Any], schema: Any, default: Any = None) -> BeforeValidator:
+    """A field that passes `check`, and that OpenAPI describes as the type `schema`. Null stands for the default."""
+    return BeforeValidator(lambda given: default if given is None else check(given), schema | None)
+
+
+def _whole(least: int, most: int = checks.MAX_COUNT, default: int | None = None) -> BeforeValidator:
+    check = partial(checks.whole, field="", least=least, most=most)
+    return _checked(check, Annotated[int, Field(ge=least, le=most)], default)
+
+
+def _number(least: float, most: float, default: float | None = None) -> BeforeValidator:
+    check = partial(checks.positive if least > 0 else checks.number, field="", least=least, most=most)
+    return _checked(check, Annotated[float, Field(ge=least, le=most)], default)
+
+
+Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), BeforeValidator(partial(check_id, field=""))]
+Rewards = Literal["clicks", "numeric"]
+_Pair = Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=2, max_length=2)]
+
+
+@dataclass(kw_only=True)
+class CampaignSettings:
+    """`budget` is the impressions planned. `prior` is [alpha, beta], and is learnt unless given. `holdout` is the share
+    of pages served at random. Evidence fades with `half_life_seconds`. `sigma` is the known deviation of numeric
+    rewards.
+    """
+
+    budget: Annotated[int | None, _whole(1)] = None
+    prior: Annotated[list[float] | None, _checked(lambda pair: list(check_prior(pair)), _Pair)] = None
+    holdout: Annotated[float, _number(0.0, 1.0, 0.0)] = 0.0
+    click_window_seconds: Annotated[int, _whole(1, MAX_WINDOW_SECONDS, DEFAULT_WINDOW_SECONDS)] = DEFAULT_WINDOW_SECONDS
+    half_life_seconds: Annotated[float | None, _number(1e-3, 1e30)] = None
+    rewards: Annotated[Rewards, _checked(lambda given: given, Rewards, "clicks")] = "clicks"
+    sigma: Annotated[float | None, _number(1e-30, 1e30)] = None
+
+    def __post_init__(self) -> None:
+        unused = "prior" if self.numeric else "sigma"
+        if getattr(self, unused) is not None:
+            raise InputError(f'has no meaning where rewards are "{self.rewards}"', unused)
+
+    @property
+    def numeric(self) -> bool:
+        return self.rewards == "numeric"
+
+
+@with_config(_CLOSED)
+@dataclass
+class ArmCounts:
+    """An arm's totals. With numeric rewards, `clicks` counts the rewards, and the two sums are needed."""
+
+    id: Id
+    impressions: Annotated[int, _whole(0, default=0)] = 0
+    clicks: Annotated[int, _whole(0, default=0)] = 0
+    reward_sum: Annotated[float | None, _number(-1e30, 1e30)] = None
+    reward_squares: Annotated[float | None, _number(0.0, 1e45)] = None
+
+    def __post_init__(self) -> None:
+        if self.reward_sum is None or self.reward_squares is None:
+            if self.reward_sum is not self.reward_squares:
+                raise InputError("is missing", "reward_sum" if self.reward_sum is None else "reward_squares")
+        elif self.reward_sum**2 > self.clicks * self.reward_squares * (1 + 1e-6):
+            raise InputError("is less than so many clicks with that reward_sum must give", "reward_squares")
+
+    def check_rewards(self, numeric: bool) -> None:
+        if self.reward_sum is not None and not numeric:
+            raise InputError('needs a campaign whose rewards are "numeric"', "reward_sum")
+        if self.reward_sum is None and numeric and self.clicks:
+            raise InputError("is needed beside clicks, since this campaign's rewards are numeric", "reward_sum")
+
+
+@dataclass
+class ArmSettings(ArmCounts):
+    """The counts are starting counts, read only when the arm is new to the campaign. `pending` impressions are added
+    to them. A posterior Beta(`alpha`, `beta`) stands for alpha clicks in alpha + beta impressions, rounded.
+    """
+
+    value: Annotated[float, _number(0.0, 1e30, 1.0)] = 1.0
+    paused: StrictBool = False
+    pending: Annotated[int, _whole(0, default=0)] = 0
+    alpha: Annotated[float | None, _number(1e-30, 5e14)] = None
+    beta: Annotated[float | None, _number(1e-30, 5e14)] = None
+
+    def __post_init__(self) -> None:
+        if self.alpha or self.beta:
+            if self.impressions or not (self.alpha and self.beta):
+                raise InputError("give clicks and impressions, or alpha and beta, but not both", "alpha")
+            self.clicks, self.impressions = round(self.alpha), round(self.alpha + self.beta)
+        if self.clicks > self.impressions:
+            raise InputError(f"must not exceed impressions ({self.clicks} > {self.impressions})", "clicks")
+        self.impressions, self.pending, self.alpha, self.beta = self.impressions + self.pending, 0, None, None
+        super().__post_init__()
+
+
+@with_config(_CLOSED)
+@dataclass(kw_only=True)
+class CampaignDefinition(CampaignSettings):
+    """A campaign's arms and all its settings."""
+
+    arms: Annotated[list[ArmSettings], Field(max_length=MAX_ARMS, fail_fast=True)]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_unique([arm.id for arm in self.arms])
+        for arm in self.arms:
+            arm.check_rewards(self.numeric)
+
+
+@with_config(_CLOSED)
+@dataclass(kw_only=True)
+class CountsBatch:
+    """Totals that no decision id stands for. `time` is the Unix time of their impressions, and is now by default.
+    They may all belong to one `context`, and to one `position`, which counts from 1. `starting` counts are from
+    before the campaign, and do not spend its budget. The `batch_id` is needed, and makes the batch count once.
+    """
+
+    batch_id: Annotated[str | None, _checked(partial(check_id, field=""), Id)] = None
+    arms: Annotated[list[ArmCounts], Field(max_length=MAX_ARMS, fail_fast=True)]
+    time: Annotated[float | None, _number(0.0, 1e11)] = None
+    context: dict[str, Any] | None = None
+    position: Annotated[int, _whole(1, MAX_DECISIONS, 1)] = 1
+    starting: StrictBool = False
+
+    def __post_init__(self) -> None:
+        check_unique([arm.id for arm in self.arms])
