@@ -34,7 +34,7 @@ def test_each_package_is_public_with_all_its_names_or_marked_private(name):
         return
     offered = {key for key, value in vars(package).items() if key[0] != "_" and not inspect.ismodule(value)}
     ours = {key for key in offered if getattr(getattr(package, key), "__module__", "gittins").startswith("gittins")}
-    assert ours <= set(package.__all__)
+    assert ours - {"TYPE_CHECKING"} <= set(package.__all__)
     assert all(hasattr(package, key) for key in package.__all__)
 
 

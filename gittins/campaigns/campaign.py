@@ -137,7 +137,10 @@ class Campaign:
         count = checks.whole(count, "count")
         with self._lock:
             state, now = self._state, self._now()
-            arms, gamma = status.effective_arms(state, self._tables, now), 1.0 - 1.0 / look_ahead(state.model, count)
+            arms, gamma = (
+                status.effective_arms(state, self._tables, now),
+                1.0 - 1.0 / look_ahead(state.fresh_model(now), count),
+            )
         playing = [arm for arm, entry in zip(arms, state.document.arms, strict=True) if not entry.paused]
         return allocate(playing, count, gamma=gamma, prior=state.settings.prior, seed=0)
 

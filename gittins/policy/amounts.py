@@ -16,6 +16,7 @@ from gittins._base.jit import kernel
 from gittins.policy.buckets import MIXED_AMOUNTS
 
 _SUMS = record_type(count=float, total=float, squares=float, logged=float, logs=float, log_squares=float)
+_LEAST_AMOUNT = 1e-30  # a smaller one is as good as 0
 _BELIEF_ARMS = 3.0  # a first belief about how much the arms differ is worth so many arms
 _PLAIN_SPREAD = 0.05  # that belief where logarithms cannot be used, as a share of the mean squared amount
 
@@ -33,7 +34,7 @@ def fit_amounts(rules: Any, cells: Records, clicks: Floats, posteriors: Records)
             own.total += clicks[c] * amount
             own.squares += clicks[c] * cell.squares / cell.clicks
             negative += clicks[c] * (amount <= 0.0)
-            if clicks[c] > 0.0 and amount > 0.0 and cell.magnitude != MIXED_AMOUNTS:
+            if clicks[c] > 0.0 and amount > _LEAST_AMOUNT and cell.magnitude != MIXED_AMOUNTS:
                 own.logged += clicks[c]
                 own.logs += clicks[c] * math.log(amount)
                 own.log_squares += clicks[c] * math.log(amount) ** 2
@@ -46,7 +47,7 @@ def fit_amounts(rules: Any, cells: Records, clicks: Floats, posteriors: Records)
         if own.logged > 1.0:
             log_scatter += max(own.log_squares - own.logs**2 / own.logged, 0.0)
             log_freedom += own.logged - 1.0
-    if not squares > 1e-200 * count or count < 1e-9:
+    if not squares > _LEAST_AMOUNT**2 * count or count < 1e-9:
         for posterior in posteriors:
             posterior.amount, posterior.amount_noise, posterior.amount_weight = 1.0, 0.0, 1.0
         return

@@ -151,9 +151,9 @@ def merged(evidence: Evidence, most: int, now: float) -> Evidence:
     buckets, cells, size = evidence.buckets, evidence.cells, len(evidence.buckets)
     if len(cells) > MAX_CELLS:
         most = max(min(most, size * MAX_CELLS // len(cells)), _LEAST_BUCKETS)
+    if len(cells) > 2 * MAX_CELLS:
+        _pool_small_segments(cells, len(evidence.segments))
     if size <= most:
-        if len(cells) > 2 * MAX_CELLS:
-            _pool_small_segments(cells, len(evidence.segments))
         return evidence
     ordered, homes, scales = in_order(buckets, now), np.arange(size), np.ones(size)
     while size > most:

@@ -51,8 +51,7 @@ class Tuning(NamedTuple):
     recheck_look_ahead: float = 0.05  # their index has this share of the look-ahead,
     recheck_margin: float = 0.27  # and is lowered by this share
     # Comparing like with like
-    anchor: float = 1.0  # pages of the proven leader for each page of a challenger, where the level moves
-    still_anchor: float = 0.3  # and where it does not
+    anchor: float = 1.0  # pages of the proven leader for each page of a challenger
     swap: float = 0.1  # the share of pages on which two neighbouring slots swap, at first
     swap_clicks: float = 1_000.0  # it falls as √(this ÷ clicks)
     # Segments and amounts

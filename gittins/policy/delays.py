@@ -18,6 +18,7 @@ from gittins.policy.records import DELAY_BINS
 _INSTANT_SECONDS = 0.25  # a shorter delay counts as none
 _BINS_PER_DOUBLING = 3
 EDGES = np.append(0.0, _INSTANT_SECONDS * 2.0 ** (np.arange(DELAY_BINS - 1) / _BINS_PER_DOUBLING))
+_SLACK_SECONDS = 0.002  # for times that are rounded to a millisecond
 _BLOCK_CLICKS = 300.0
 _LEAST_REACHED = 0.1  # as a share of the best-observed bin, so that one early click cannot decide the tail
 
@@ -32,9 +33,17 @@ def note_click(totals: Any, bins: Records, clicks: float, time: float, delay: fl
         totals.earlier_delay_start, totals.delay_start = totals.delay_start, time + delay
         totals.delay_clicks = totals.delay_seconds = 0.0
     place = 0 if delay < _INSTANT_SECONDS else 1 + int(_BINS_PER_DOUBLING * math.log2(delay / _INSTANT_SECONDS))
-    bins[min(place, DELAY_BINS - 1)].clicks += clicks
+    own = bins[min(place, DELAY_BINS - 1)]
+    own.shortest = min(own.shortest, delay) if own.clicks + own.earlier_clicks else delay
+    own.clicks += clicks
     totals.delay_clicks += clicks
     totals.delay_seconds += clicks * delay
+
+
+@inlined
+def _due_after(bins: Records, place: int) -> float:
+    """A bin's clicks are taken to come after its shortest delay, which is exact where all delays are alike."""
+    return float(max(bins[place].shortest - _SLACK_SECONDS, EDGES[place])) if place else 0.0
 
 
 @inlined
@@ -52,11 +61,11 @@ def delay_weights(totals: Any, bins: Records, buckets: Records, now: float) -> F
         weights[d] = bins[d].clicks + bins[d].earlier_clicks
         if weights[d] > 0.0:
             for b in buckets:
-                before = _made_by(b.start, b.end, totals.earlier_delay_start - EDGES[d])
-                reached[d] += b.decided * (_made_by(b.start, b.end, now - EDGES[d]) - before)
+                before = _made_by(b.start, b.end, totals.earlier_delay_start - _due_after(bins, d))
+                reached[d] += b.decided * (_made_by(b.start, b.end, now - _due_after(bins, d)) - before)
             most = max(most, reached[d])
     for d in range(DELAY_BINS):
-        weights[d] /= max(reached[d] / most, _LEAST_REACHED)
+        weights[d] /= max(reached[d] / most, _LEAST_REACHED) if reached[d] > 0.0 else 1.0
         total += weights[d]
     for d in range(DELAY_BINS):
         weights[d] /= total
@@ -64,13 +73,13 @@ def delay_weights(totals: Any, bins: Records, buckets: Records, now: float) -> F
 
 
 @kernel
-def ripeness(weights: Floats, buckets: Records, now: float) -> Floats:
+def ripeness(weights: Floats, bins: Records, buckets: Records, now: float) -> Floats:
     """For each bucket, the share of its decisions' clicks that have come."""
     ripe = np.ones(len(buckets))
     for d in range(1, DELAY_BINS):
         if weights[d] > 0.0:
             for b in range(len(buckets)):
-                waiting = 1.0 - _made_by(buckets[b].start, buckets[b].end, now - EDGES[d])
+                waiting = 1.0 - _made_by(buckets[b].start, buckets[b].end, now - _due_after(bins, d))
                 ripe[b] = max(ripe[b] - weights[d] * waiting, 0.0)
     return ripe
 

@@ -21,6 +21,7 @@ from gittins.policy.records import PAGE_RANK, POSTERIOR, SHARED, Evidence, Fit, 
 
 _MAX_ROUNDS = 8
 _SETTLED = 0.2  # a round that moves no level's logarithm further is the last
+_PRESENT_CLICKS = 100.0  # the present level is averaged over about so many clicks
 _REFERENCE_DECAY = 0.7  # from one bucket to the one before
 
 
@@ -33,14 +34,13 @@ class _Cells(NamedTuple):
 
 
 class _Arms(NamedTuple):
-    """Effective counts for each arm, its recent counts at the present level, and what was learnt of the paces."""
+    """Effective counts for each arm, its recent counts at the present level, and the chances of the arms' paces."""
 
     clicks: Floats
     impressions: Floats
     recent_clicks: Floats
     recent_impressions: Floats
     arm_pace_weights: Floats
-    level_moves: float
 
 
 @kernel
@@ -49,7 +49,8 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
     rules, totals, arms = all_rules[0], evidence.totals[0], len(evidence.arms)
     evidence = buckets.folded(evidence, rules.half_life, room)
     cells, spans = evidence.cells, buckets.in_order(evidence.buckets, now)
-    seen = _weigh_cells(rules, evidence, spans, now)
+    ripeness = delays.ripeness(delays.delay_weights(totals, evidence.delays, spans, now), evidence.delays, spans, now)
+    seen = _weigh_cells(rules, cells, spans, ripeness, now)
     clicks = ripe = impressions = 0.0
     for c in range(len(cells)):
         clicks, ripe = clicks + seen.clicks[c], ripe + seen.ripe[c]
@@ -58,16 +59,17 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
     rate = min((clicks + 1.0) / (max(ripe, 0.0) + 2.0), 1.0)
     unit = 2.0 * impressions + rules.pace_clicks / rate
 
+    present = _present_weights(spans, ripeness, rate)
     exposure, rounds, moved = np.empty(len(cells)), 0, math.inf
     while True:
-        levels = _relative_levels(evidence.buckets)
+        levels = _relative_levels(evidence.buckets, present)
         for c in range(len(cells)):
             exposure[c] = seen.ripe[c] * levels[cells[c].bucket]
         slots = positions.fit_positions(cells, seen.clicks, exposure, arms)
         for c in range(len(cells)):
             exposure[c] *= slots[cells[c].slot_group]
         values, effects = segments.fit_segments(rules, evidence.segments, cells, seen.clicks, exposure, arms)
-        own, moved = _fit_arms(rules, evidence, seen.clicks, exposure, unit)
+        own, moved = _fit_arms(rules, evidence, seen.clicks, exposure, present, unit)
         rounds += 1
         if moved < _SETTLED or rounds == _MAX_ROUNDS:
             break
@@ -92,8 +94,7 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
     for j in range(len(trends.ARM_PACES)):  # what is learnt about an arm that drifts is of use for a while only
         memory = rules.memory * math.sqrt(unit / (trends.ARM_PACES[j] * rate))
         summary.log_ahead += own.arm_pace_weights[j] * math.log(max(min(look_ahead - 1.0, memory), 0.01))
-    if math.isnan(rules.sigma):
-        summary.anchor = rules.still_anchor + own.level_moves * (rules.anchor - rules.still_anchor)
+    summary.anchor = rules.anchor if math.isnan(rules.sigma) else 0.0
     summary.swap = rules.swap * min(1.0, math.sqrt(rules.swap_clicks / (clicks + 1.0)))
     summary.time, summary.patience = now, min(60.0 + 0.05 * age, rules.half_life / 8.0)
     summary.rate, summary.scored_segment = rate, -1
@@ -107,9 +108,8 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
 
 
 @kernel
-def _weigh_cells(rules: Any, evidence: Evidence, spans: Records, now: float) -> _Cells:
-    cells, fades = evidence.cells, np.ones(len(spans))
-    ripeness = delays.ripeness(delays.delay_weights(evidence.totals[0], evidence.delays, spans, now), spans, now)
+def _weigh_cells(rules: Any, cells: Records, spans: Records, ripeness: Floats, now: float) -> _Cells:
+    fades = np.ones(len(spans))
     for b in range(len(spans) if rules.half_life < math.inf else 0):
         fade = 0.5 ** ((now - 0.5 * (spans[b].start + spans[b].end)) / rules.half_life)
         fades[b] = fade if fade > 1e-30 else 0.0
@@ -124,16 +124,34 @@ def _weigh_cells(rules: Any, evidence: Evidence, spans: Records, now: float) -> 
 
 
 @kernel
-def _relative_levels(all_buckets: Records) -> Floats:
-    """Each bucket's level over the latest one's."""
-    levels = np.empty(len(all_buckets))
+def _present_weights(spans: Records, ripeness: Floats, rate: float) -> Floats:
+    """Each bucket's share in "the present level". A bucket whose clicks have mostly yet to come says little of it."""
+    weights, clicks, total = np.empty(len(spans)), 0.0, 0.0
+    for b in range(len(spans) - 1, -1, -1):
+        expected = rate * (spans[b].impressions - spans[b].decided * (1.0 - ripeness[b] ** 4))
+        weights[b] = math.exp(-clicks / _PRESENT_CLICKS) * -math.expm1(-max(expected, 1e-9) / _PRESENT_CLICKS)
+        clicks, total = clicks + max(expected, 0.0), total + weights[b]
+    for b in range(len(spans)):
+        weights[b] /= total
+    return weights
+
+
+@kernel
+def _relative_levels(all_buckets: Records, present: Floats) -> Floats:
+    """Restate the buckets' levels so that the present one is 0, and return them as factors."""
+    levels, mean = np.empty(len(all_buckets)), 0.0
     for b in range(len(levels)):
-        levels[b] = math.exp(all_buckets[b].level - all_buckets[-1].level)
+        mean += present[b] * math.exp(all_buckets[b].level)
+    for b in range(len(levels)):
+        all_buckets[b].level -= math.log(mean)
+        levels[b] = math.exp(all_buckets[b].level)
     return levels
 
 
 @kernel
-def _fit_arms(rules: Any, evidence: Evidence, clicks: Floats, exposure: Floats, unit: float) -> tuple[_Arms, float]:
+def _fit_arms(
+    rules: Any, evidence: Evidence, clicks: Floats, exposure: Floats, present: Floats, unit: float
+) -> tuple[_Arms, float]:
     """Effective counts, from each cell's clicks and its exposure at the present level.
 
     Updates the buckets' levels, and returns the largest change in one too.
@@ -150,7 +168,7 @@ def _fit_arms(rules: Any, evidence: Evidence, clicks: Floats, exposure: Floats, 
         recency[t - 1] = math.exp(-age / rules.recheck_span)
     pace_weights = np.zeros(len(trends.ARM_PACES))
     pace_weights[0] = 1.0
-    own = _Arms(np.zeros(arms), np.zeros(arms), np.zeros(arms), np.zeros(arms), pace_weights, 0.0)
+    own = _Arms(np.zeros(arms), np.zeros(arms), np.zeros(arms), np.zeros(arms), pace_weights)
     all_won, all_shown, reference, most = 0.0, 1.0, 0, 0.0
     for arm in range(arms):
         lately = 0.0
@@ -171,28 +189,30 @@ def _fit_arms(rules: Any, evidence: Evidence, clicks: Floats, exposure: Floats, 
     spread, pooled, rates = learnt_prior(rules, own.clicks, own.impressions).spread, all_won / all_shown, np.empty(arms)
     for arm in range(arms):
         rates[arm] = (own.clicks[arm] + 1.0 / spread) / (own.impressions[arm] + 1.0 / (spread * pooled))
-        guess = math.log(rates[arm] / pooled) - evidence.buckets[-1].level
+        guess = math.log(rates[arm] / pooled)
         for t in range(size):
             expected = shown[arm, t] = shown[arm, t] * rates[arm]
             won[arm, t] += expected * (guess + evidence.buckets[t].level - 1.0)
     found = trends.fit_trends(rules, shown, won, steps, spread, reference)
 
+    shift = 0.0  # in the present level
+    for t in range(size):
+        shift += present[t] * (found.level[t] - evidence.buckets[t].level)
+
     # Taking the prior out of each posterior leaves what the counts say.
     for arm in range(arms):
         variance = min(found.variance[arm], spread)
         precision = 1.0 / variance - 1.0 / spread
-        guess = math.log(rates[arm] / pooled) - found.level[-1]
+        guess = math.log(rates[arm] / pooled) - shift
         effective = precision * (1.0 - guess) + found.mean[arm] / variance
         own.clicks[arm], own.impressions[arm] = max(effective, 0.0), (precision - min(effective, 0.0)) / rates[arm]
 
-    shift = moved = 0.0
-    for t in range(size):
-        shift += (found.level[t] - evidence.buckets[t].level) / size
+    moved = 0.0
     for t in range(size):
         change = found.level[t] - shift - evidence.buckets[t].level
         evidence.buckets[t].level += min(max(change, -1.5), 1.0)
         moved = max(moved, abs(change))
-    return _Arms(*own[:4], found.arm_pace_weights, found.level_moves), moved
+    return _Arms(*own[:4], found.arm_pace_weights), moved
 
 
 @kernel

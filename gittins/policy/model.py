@@ -71,9 +71,10 @@ def _estimate_all(tables: Floats, model: Model, segment: int, found: Records) ->
 
 
 def look_ahead(model: Model, batch: int) -> float:
-    """The last fit's, or more where a `batch` of impressions would need it."""
-    fitted = 1.0 + math.exp(model.fit.shared[0]["log_ahead"])
-    return min(max(fitted, float(model.rules[0]["open_share"]) * batch), defaults.MAX_LOOK_AHEAD)
+    """The last fit's. Without a budget, a `batch` of impressions lengthens it as evidence would."""
+    rules, fitted = model.rules[0], 1.0 + math.exp(model.fit.shared[0]["log_ahead"])
+    more = 0.0 if model.evidence.totals[0]["spent"] < rules["budget"] < math.inf else float(rules["open_share"]) * batch
+    return min(fitted + more, defaults.MAX_LOOK_AHEAD)
 
 
 def reward_sums(model: Model) -> Floats:

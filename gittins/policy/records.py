@@ -81,7 +81,7 @@ CELL = record_type(
     slot_group=np.int8,
     decided=bool,
 )
-DELAY_BIN = record_type(clicks=np.float32, earlier_clicks=np.float32)
+DELAY_BIN = record_type(clicks=np.float32, earlier_clicks=np.float32, shortest=float)  # the last in seconds
 
 
 class Evidence(NamedTuple):
@@ -152,7 +152,7 @@ class Fit(NamedTuple):
     page: Records  # a PAGE_RANK for each arm, since no page is longer
 
 
-SCORE, WORTH, PROVEN = range(3)  # value × the index; × the mean; × the mean less a deviation
+SCORE, WORTH, PROVEN = range(3)  # value × the index; × the mean; × the mean less some deviations
 
 
 class Model(NamedTuple):

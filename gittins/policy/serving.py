@@ -24,6 +24,7 @@ DECISION = record_type(
     propensity=float,  # the chance that this arm had of this slot
 )
 _RESCORE_GROWTH = 0.02  # between table reads, an arm's score falls along a straight line
+_PROOF = 1.5  # the proven leader has the highest mean less so many deviations
 _SPARE_BUCKETS = 4
 
 
@@ -104,7 +105,7 @@ def _score(tables: Floats, model: Model, segment: int, arm: int) -> None:
     fit, found = model.fit, scores.estimate(tables, model, arm, segment)
     posterior, value = fit.arms[arm], model.evidence.arms[arm].value
     fit.scores[SCORE, arm] = value * (found.mean + found.bonus) if value else 0.0
-    fit.scores[WORTH, arm], fit.scores[PROVEN, arm] = value * found.mean, value * (found.mean - found.deviation)
+    fit.scores[WORTH, arm], fit.scores[PROVEN, arm] = value * found.mean, value * (found.mean - _PROOF * found.deviation)
     posterior.slope = 0.5 * value * found.deviation / (found.weight + 1.0)
     posterior.rescore_at = posterior.pending + _RESCORE_GROWTH * found.weight
 

@@ -33,7 +33,6 @@ class Trends(NamedTuple):
     variance: Floats  # (arms,): of that term, less what the reference arm shares
     level: Floats  # (buckets,)
     arm_pace_weights: Floats  # the posterior chance of each of ARM_PACES
-    level_moves: float  # and that the level does not stand still
 
 
 class _GivenLevel(NamedTuple):
@@ -80,13 +79,12 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
         total += weights[j, k]
 
     mean, within, gap_squares = np.zeros(arms), np.zeros(arms), np.zeros(arms)
-    level, arm_pace_weights, level_moves, contrast = np.zeros(size), np.zeros(len(ARM_PACES)), 0.0, np.empty(size)
+    level, arm_pace_weights, contrast = np.zeros(size), np.zeros(len(ARM_PACES)), np.empty(size)
     for j, k in np.ndindex(shape):
         weight, loading, level_steps = weights[j, k] / total, given[j].loading, solved[j, k]
         if weight == 0.0:
             continue
         arm_pace_weights[j] += weight
-        level_moves += weight * (k > 0)
         cholesky.backward(factors[j, k], level_steps)
         height, reference_mean = 0.0, given[j].mean[reference]
         for t in range(size):
@@ -108,7 +106,7 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
     for arm in range(arms):
         between = max(gap_squares[arm] - (mean[arm] - mean[reference]) ** 2, 0.0)
         within[arm] = within[arm] ** (1.0 / rules.variance_power) + rules.disagreement * between
-    return Trends(mean, within, level, arm_pace_weights, level_moves)
+    return Trends(mean, within, level, arm_pace_weights)
 
 
 @kernel

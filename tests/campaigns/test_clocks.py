@@ -31,7 +31,8 @@ def test_a_spell_under_a_wrong_clock_leaves_the_estimates_right(skew, wrong_step
         while coming and coming[0][0] <= now and clock[0] == now:
             due.append(heapq.heappop(coming)[1])
         campaign.click(due)
-        if step in (215, 299):
+        clicks_were_lost = skew < -DAY  # those of decisions that expired as the clock came right
+        if step == 299 or (step == 215 and not clicks_were_lost):
             assert campaign.status().arms[0].mean == pytest.approx(0.05, rel=0.25 if step == 215 else 0.12)
     assert campaign.click([campaign.decide().decisions[0].id]).accepted == 1
     assert max(moment.time for moment in campaign.status(history=True).history) <= now

@@ -84,3 +84,27 @@ def test_help_loads_nothing_heavy():
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "simulate" in printed
     assert not any(f"'{heavy}'" in printed for heavy in ("numpy", "httpx", "pydantic"))
+
+
+@pytest.mark.parametrize(
+    ("heading", "groups"), [("Day", [f"2026-03-{day}" for day in range(13, 27)]), ("Device", ["Mobile", "Desktop"])]
+)
+def test_an_ad_does_not_win_by_running_on_the_good_days_or_devices(cli, server, client, tmp_path, heading, groups):
+    rows = [f"Ad,{heading},Impressions,Clicks"]
+    for number, group in enumerate(groups):
+        level, shown = (3, (10_000, 90_000)) if number % 2 else (1, (90_000, 10_000))
+        rows += [
+            f"better,{group},{shown[0]},{shown[0] * level * 0.012:.0f}",
+            f"worse,{group},{shown[1]},{shown[1] * level * 0.01:.0f}",
+        ]
+    report = tmp_path / "report.csv"
+    report.write_text("\n".join(rows))
+    summed = "--date-column", "none", "--segment-column", "none"
+    assert [json.loads(cli("choose", report, "--json", *more))["arm"] for more in (summed, ())] == ["worse", "better"]
+
+    cli("campaigns", "create", heading, report, "--url", server.url)
+    status = client.get_campaign(heading)
+    assert [(arm.clicks, arm.impressions) for arm in status.arms] == [
+        (a.clicks, a.impressions) for a in gittins.read_report(report)
+    ]
+    assert (status.spent, client.decide(heading, timeout=30).decisions[0].arm) == (0, "better")

@@ -19,7 +19,7 @@ def capped():
         ("choose many.csv", "there are more than 10,000 ads"),
         ("choose vast.csv", "vast.csv is larger than 500,000,000 bytes"),
         ("choose few.csv --count 1e13", "count: must be at most 1,000,000,000,000, not"),
-        ("markov wide.csv --gamma 0.9", "wide.csv has more than 10,000 states"),
+        ("markov wide.csv --gamma 0.9", "the chain has more than 10,000 states"),
         ("simulate few.csv --impressions 1e12", "impressions: must be at most 1,000,000,000, not"),
         ("simulate few.csv --runs 100000000", "runs: at most 1,000,000 runs in all"),
         ("simulate few.csv --impressions 1000 --policies optimal", "horizon: .* more than 30,000,000 joint beliefs"),
@@ -38,4 +38,5 @@ def test_a_limit_refuses_within_a_cap_on_memory_and_time(command, message, tmp_p
         [*GITTINS, *command.split()], cwd=tmp_path, env=environment, preexec_fn=capped, capture_output=True
     )
     assert done.returncode == 2, done.stderr
-    assert re.match(f"gittins: {message}", done.stderr.decode()), done.stderr  # a usage error starts with "usage:"
+    assert b"usage:" not in done.stderr
+    assert re.match(f"gittins: {message}", done.stderr.decode().splitlines()[-1]), done.stderr

@@ -12,8 +12,8 @@ PLAIN = defaults.rules(tuning=defaults.Tuning(spread=0.01, optimism=0, lead=0))
 @pytest.mark.parametrize(("alpha", "beta"), [(2, 198), (10, 990), (5, 20_000), (300, 4)])
 def test_with_many_arms_it_finds_the_prior_that_made_them(alpha, beta):
     rng = np.random.default_rng(0)
-    shown = np.rint(10 ** rng.uniform(-0.5, 2, 5_000) * (alpha + beta))
-    found = learnt_prior(PLAIN[0], 1.0 * rng.binomial(shown.astype(int), rng.beta(alpha, beta, 5_000)), shown)
+    shown = np.rint(10 ** rng.uniform(-0.5, 2, 50_000) * (alpha + beta))
+    found = learnt_prior(PLAIN[0], 1.0 * rng.binomial(shown.astype(int), rng.beta(alpha, beta, 50_000)), shown)
     assert (found.alpha, found.beta) == pytest.approx((alpha, beta), rel=0.08)
 
 

@@ -30,7 +30,7 @@ def test_against_the_whole_covariance(seed):
 
 
 def test_where_nothing_moves_an_arm_has_the_conjugate_variance():
-    rules = defaults.rules(tuning=defaults.Tuning(still_arms=1 - 1e-12, still_level=1 - 1e-12))
+    rules = defaults.rules(tuning=defaults.Tuning(still_arms=1 - 1e-12, still_level=1 - 1e-12, slow_level=1e-13))
     precision = np.array([[40.0, 60, 900], [30, 5, 0], [0, 0, 0]])
     found = trends.fit_trends(rules[0], precision, 0 * precision, np.array([0, 0.1, 0.1]), 0.25, 0)
     assert found.variance == pytest.approx(1 / (precision.sum(axis=1) + 4))

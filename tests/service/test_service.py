@@ -271,3 +271,16 @@ def test_an_idempotency_key_stands_for_a_request_id_or_a_batch_id(server, client
     for body, key in (({"request_id": "other"}, "k2"), ({}, ""), ({}, "k" * 1_001), ({}, "é".encode())):
         assert post("choose", body, key)["error"]["field"] == "Idempotency-Key"
     client.delete_campaign("keyed")
+
+
+def test_context_and_positions_through_the_client(client):
+    client.put_campaign("placed", [Arm("a"), Arm("b", alpha=2, beta=98)])
+    made = client.decide("placed", slots=3, context={"device": "phone", "referrer": "\ud800" * 500}, timeout=30)
+    assert [decision.position for decision in made.decisions] == [1, 2]
+    assert (sum(made.shares.values()), made.click_window_seconds) == (pytest.approx(1), 86_400)
+    assert client.decide("placed", eligible=[], timeout=30).decisions == []
+    for position, clicks in ((1, 900), (2, 300)):
+        arms = [{"id": arm, "impressions": 10_000, "clicks": clicks} for arm in "ab"]
+        client.add_counts("placed", str(position), arms, context={"device": "tv"}, position=position)
+    status = client.get_campaign("placed")
+    assert (status.segments, status.position_factors) == (2, pytest.approx([1, 1 / 3], rel=0.1))

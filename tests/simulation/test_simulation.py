@@ -70,14 +70,10 @@ def test_the_default_beats_thompson_sampling(delay, most):
     assert found["default"].lost.mean() < most * found["thompson"].lost.mean()
 
 
-def test_a_half_life_pays_under_drift():
-    lost = [
-        simulate(Scenario([0.1] * 4, 200_000, block=500, drift=1, half_life=half_life), ["default"])[
-            "default"
-        ].lost.mean()
-        for half_life in (None, 20_000)
-    ]
-    assert lost[1] < 0.8 * lost[0]
+def test_a_half_life_pays_a_policy_that_cannot_follow_drift():
+    scenarios = (Scenario([0.1] * 4, 200_000, block=500, drift=1, half_life=half_life) for half_life in (None, 20_000))
+    never, forgetting = (simulate(each, ["gittins:0.9999"])["gittins:0.9999"].lost.mean() for each in scenarios)
+    assert forgetting < 0.8 * never
 
 
 def test_the_test_bed_agrees_with_the_thesis():

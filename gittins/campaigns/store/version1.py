@@ -52,7 +52,9 @@ def migrate(connection: sa.Connection) -> None:
     old = sa.table("gittins_states", sa.column("name"), sa.column("state", sa.LargeBinary))
     campaigns = schema.campaigns
     for name in connection.scalars(sa.select(campaigns.c.name)).all():
-        query = sa.select(campaigns.c.document, old.c.state).where(campaigns.c.name == name, old.c.name == name)
+        query = sa.select(campaigns.c.document, old.c.state).where(
+            campaigns.c.name == name, old.c.name == campaigns.c.name
+        )
         document, snapshot = _converted(*connection.execute(query).one())
         connection.execute(campaigns.update().filter_by(name=name).values(document=codec.encode_document(document)))
         connection.execute(schema.changes.insert(), {"name": name, "sequence": 0, "content": snapshot})
@@ -61,7 +63,9 @@ def migrate(connection: sa.Connection) -> None:
 
 
 def _converted(stored_document: bytes, state: bytes) -> tuple[Document, bytes]:
-    header, fields = np.frombuffer(state, _HEADER, 1)[0], orjson.loads(stored_document)
+    header, fields = np.frombuffer(state, _HEADER, 1).copy()[0], orjson.loads(stored_document)
+    if header["delays"].any() and not header["weights"].any():  # not yet fitted; there are two bins to each scale
+        header["weights"] = np.bincount(np.minimum(np.arange(34) // 2, 15), header["delays"]) / header["delays"].sum()
     fields["arms_numbered"] = fields.pop("numbered")
     fields["gaps"] = [(first, int(header["serial"]), before) for first, before in fields["gaps"]]
     document = codec.decode_document(orjson.dumps(fields))
