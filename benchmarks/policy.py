@@ -1,5 +1,6 @@
 """A campaign in memory: its calls, and the fits that hold up a decision."""
 
+import gc
 import time
 from functools import partial
 
@@ -16,6 +17,7 @@ def run() -> Figures:
         yield "  in batches of 10,000", seconds(partial(campaign.decide, 10_000)) * 100, "us a decision"
         yield "  status", seconds(campaign.status) * 1e3, "ms"
     yield "a week of 500,000 pages on 8 ads, with its clicks", _replay(8, 1, 1, 100, 5_000).sum(), "s"
+    gc.freeze()  # as the service does, or a full collection would walk all that numba has loaded
     for segments, slots in ((1, 1), (12, 3), (1_000, 1), (1_000, 3)):
         took = _replay(100, segments, slots, 20, 40_000)
         yield f"100 ads, {segments:,} segments, {slots} slots: the slowest of 40,000 calls", took.max() * 1e3, "ms"

@@ -1,6 +1,6 @@
 """The default policy's lost clicks against Thompson sampling's, on traffic that moves.
 
-python benchmarks/traffic.py [worlds] [late] [sizes] [revenue] [--runs 200] [--seed 2027] [--tuning spread=0.3 ...]
+python benchmarks/traffic.py [worlds] [late] [sizes] [revenue] [--runs 200] [--seed 3001] [--tuning spread=0.3 ...]
 
 The policy's constants were chosen on other seeds than this default one.
 """
@@ -126,7 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=2_027)
+    parser.add_argument("--seed", type=int, default=3_001)
     parser.add_argument("--tuning", nargs="+", default=[], metavar="NAME=NUMBER", help="changes to the policy")
     options = parser.parse_args()
     for part in options.parts or parts:

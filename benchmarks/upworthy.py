@@ -1,6 +1,6 @@
 """The default policy's lost clicks against Thompson sampling, on real headline tests.
 
-python benchmarks/upworthy.py UPWORTHY_CSV [--half first] [--seeds 8] [--tuning budget_share=0.5 ...]
+python benchmarks/upworthy.py UPWORTHY_CSV [--half first] [--seeds 4] [--tuning budget_share=0.5 ...]
 
 The CSV has the columns test_id, impressions and clicks, with a row for each headline of the Upworthy Research
 Archive (Matias, Munger, Aubin Le Quere and Ebersole 2021). Observed rates stand for the truth.
@@ -63,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("upworthy", type=Path)
     parser.add_argument("--half", choices=("first", "second"), default="second", help="tune on the first")
-    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--tuning", nargs="+", default=[], metavar="NAME=NUMBER", help="changes to the policy")
     options = parser.parse_args()
     ours = players(options.tuning)

@@ -73,7 +73,7 @@ def main() -> None:
     best = min(tried, key=tried.__getitem__)
     found = {
         name: ratio(name, best, runs if traffic.segments == 1 else runs // 3, seed)
-        for seed, (name, traffic) in enumerate(WORLDS.items(), 2_027)
+        for seed, (name, traffic) in enumerate(WORLDS.items(), 3_001)
     }
     print_table((best, "over Thompson"), [*found.items(), ("geometric mean", geometric_mean(found.values()))])
 

@@ -42,3 +42,18 @@ def kernel(function: Any = None, /, *, release_gil: bool = True, allocates: bool
 def inlined(function: Function) -> Function:
     """A kernel that is copied into its callers, for use in their inner loops."""
     return _compile(function, forceinline=True)
+
+
+def with_fixed_types(compiled: Function) -> Function:
+    """A kernel for Python callers who always pass the types of their first call, which is not checked again.
+
+    Working out the type of a tuple of many arrays takes twenty times as long as passing it.
+    """
+    entry: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not entry:
+            entry.append(cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+        return entry[0](*arguments)
+
+    return cast(Function, call)

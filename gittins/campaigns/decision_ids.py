@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 VERSION = 2
 MAX_ARM_NUMBER = 2**26 - 1
-MAX_SERIAL = 2**48 - 1
 _HEAD, _SIGNATURE = 18, 12
 _TAIL = struct.Struct(">BHHf")
 _FORM = re.compile(r"[\w-]{40}(?:[\w-]{12})?", re.ASCII)

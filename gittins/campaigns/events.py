@@ -70,12 +70,17 @@ class Decide:
             asked = digest((self._count, self._slots, eligible, *self._context))
             if earlier := seen.recall(key, asked, "request_id"):
                 batch = DecisionBatch(*earlier)
+                batch.placements[:] = map(Placement._make, batch.placements)
             else:
                 batch = self._make(campaign, tables, now)
                 seen.remember(key, asked, batch, now + min(campaign.settings.click_window_seconds, REQUEST_SECONDS))
-        shown = [(arm, slot + 1) for arm, _, _, slot, _ in batch.placements]
-        ids = decision_ids.issue(campaign.secret, batch)
-        made = Decisions([Decision(each, *shown[pick]) for each, pick in zip(ids, batch.picks)])  # noqa: B905
+        ids, placements = decision_ids.issue(campaign.secret, batch), batch.placements
+        if len(ids) == 1:  # the usual case, at half the cost
+            made = Decisions([Decision(ids[0], placements[0].arm, 1)])
+        else:
+            arms, positions = [each.arm for each in placements], [each.slot + 1 for each in placements]
+            picked = (map(column.__getitem__, batch.picks) for column in (arms, positions))
+            made = Decisions(list(map(Decision, ids, *picked)))
         if self._ranking:
             made.ranking, made.shares = status.ranking_and_shares(campaign, tables)
             made.click_window_seconds = campaign.settings.click_window_seconds

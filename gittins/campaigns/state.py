@@ -71,8 +71,9 @@ class CampaignState:
         evidence = evidence._replace(segments=extras.segments.table)
         self.model = fitted(defaults.rules(document.policy_settings()), evidence, now, 0)
         self.totals = evidence.totals[0]  # a view, which follows the array
+        self._spent, self._recent = evidence.totals["spent"], evidence.totals["recent"]  # the same, and quicker to read
         self.fits = 0
-        self._unsaved: list[Records] | None = None
+        self._unsaved: list[bytes] | None = None
         self._saved = 0
 
     def segment(self, context: Context) -> int:
@@ -96,10 +97,9 @@ class CampaignState:
         return serial, made
 
     def add(self, counts: Records, now: float) -> None:
-        """Count COUNT records. A fit that has gone stale waits for the next decision, unless buckets pile up."""
-        if not model.add_if_room(self.model, counts):
+        """Count COUNT records. The fit is renewed only if room has to be made."""
+        while not model.add_if_room(self.model, counts):
             self._prepare(now, len(counts))
-            serving.add(self.model, counts)
 
     def add_totals(
         self,
@@ -121,26 +121,26 @@ class CampaignState:
 
     def _prepare(self, now: float, room: int) -> None:
         self._set_aside_unsaved()
-        before, self.model, self._saved = self.model.fit.shared, serving.prepared(self.model, now, room), 0
+        before, self.model, self._saved = self.model.fit.shared, model.prepared(self.model, now, room), 0
         self.fits += not np.may_share_memory(before, self.model.fit.shared)
 
     def _set_aside_unsaved(self) -> None:
-        used = self.totals["recent"]
+        used = self._recent.item()
         if self._unsaved is not None and used > self._saved:
-            self._unsaved.append(self.model.evidence.recent[self._saved : used])
+            self._unsaved.append(self.model.evidence.recent[self._saved : used].tobytes())
         self._saved = used
 
-    def take_counts(self) -> list[Records]:
-        """The COUNTs since the last call. They are kept only once this has been called."""
+    def take_counts(self) -> list[bytes]:
+        """The bytes of the COUNTs since the last call. They are kept only once this has been called."""
         self._set_aside_unsaved()
         taken, self._unsaved = self._unsaved or [], []
         return taken
 
     def note_history(self, now: float) -> None:
         """Each time that the impressions have grown by 5%, so that a billion of them leave some 300 notes."""
-        history, spent = self.extras.history, self.totals["spent"]
+        history, spent = self.extras.history, self._spent.item()
         if spent >= 1.05 * history.spent + 100 and abs(now - history.time) >= 0.5:
-            history.time, history.spent = now, int(spent)
+            history.time, history.spent = now, spent
             impressions = self.model.evidence.arms["impressions"].tolist()
             history.moments.append((now, list(zip(self.places, impressions, strict=True))))
 

@@ -20,7 +20,7 @@ MAX_CELLS = 100_000  # past this many, buckets are merged further, and then the 
 OVERFLOW_SEGMENT = 1
 MIXED_AMOUNTS = -1  # the magnitude of a total over several rewards; 0 stands for no amount
 _LEAST_BUCKETS = 4
-_LEAST_ROOM = 24  # records in `Evidence.recent`
+_LEAST_ROOM = 32  # records in `Evidence.recent`
 _PAUSE_SECONDS = 60.0
 
 

@@ -32,26 +32,28 @@ class Tuning(NamedTuple):
     optimism: float = 0.7  # by how much its odds are raised, over the number of arms known
     caution: float = 0.5  # impressions whose clicks are unknown lower the mean by so many deviations each e-fold
     # The look-ahead
-    budget_share: float = 0.8  # with a budget: this share of the impressions left, over √arms
+    budget_share: float = 0.58  # with a budget: this share of the impressions left, over √arms,
+    budget_ramp: float = 3.0  # and more by up to this multiple as it is spent, since fewer arms then compete
     open_share: float = 1 / 3  # without one: this share of the impressions so far,
     open_clicks: float = 80.0  # plus so many clicks' worth
     memory: float = 3.0  # at most so many times the impressions over which an arm's drift equals its noise
     # How things move. The unit of pace is twice the impressions so far, plus `pace_clicks` clicks' worth
-    pace_clicks: float = 4_000.0
+    pace_clicks: float = 8_000.0
     still_level: float = 0.3  # the prior chance that the shared level stands still
     slow_level: float = 0.1  # that it moves as slowly as the arms might
-    still_arms: float = 0.55  # and that the arms do
+    still_arms: float = 0.45  # and that the arms do
     disagreement: float = 0.7  # the share of the variance between the paces' means that counts as doubt
     drift_decay: float = 0.4  # each faster pace of the arms is this much less likely than the one before
     variance_power: float = 0.5  # the paces' variances are averaged in this power
     # Checking whether a dropped arm has changed
-    recheck_span: float = 0.1  # the arm's recent counts fade over this share of the unit of pace
+    recheck_span: float = 0.08  # the arm's recent counts fade over this share of the unit of pace, times √slots,
     recheck_clicks: float = 2.7  # and are added to a prior worth so many clicks,
     recheck_lift: float = 0.25  # whose mean is this far from its own to the learnt prior's, in logarithms
     recheck_look_ahead: float = 0.05  # their index has this share of the look-ahead,
-    recheck_margin: float = 0.27  # and is lowered by this share
+    recheck_margin: float = 0.32  # and is lowered by this share
     # Comparing like with like
-    anchor: float = 1.0  # pages of the proven leader for each page of a challenger
+    proof: float = 1.5  # the proven leader has the highest mean less so many deviations
+    anchor: float = 0.7  # pages of the proven leader for each page of a challenger
     swap: float = 0.1  # the share of pages on which two neighbouring slots swap, at first
     swap_clicks: float = 1_000.0  # it falls as √(this ÷ clicks)
     # Segments and amounts
@@ -60,6 +62,8 @@ class Tuning(NamedTuple):
     effect_power: float = 0.55  # the effects' variances are averaged in this power
     amount_spread: float = 0.04  # the first belief about the variance of the arms' mean log amounts
     amount_shape: float = 0.005  # and about the squared relative difference that the logarithms leave unexplained
+    contender_share: float = 0.015  # of the pages, for each arm whose amounts could yet prove it the best:
+    contender_deviations: float = 3.2  # those whose mean is within so many deviations of the leader's
     # How often the model is fitted, and how finely it keeps time
     refit_growth: float = 0.02  # once the evidence has grown by this share,
     refit_clicks: float = 70.0  # or by so many clicks
@@ -87,6 +91,7 @@ def campaign_look_ahead(rules: Any, impressions: float, rate: float, spent: floa
     """What is learnt serves the rest of the budget, unless a half-life makes the campaign forget it first."""
     look_ahead = open_look_ahead(rules, impressions, rate)
     if spent < rules.budget < math.inf:
-        budgeted = 1.0 + rules.budget_share * (rules.budget - spent) / math.sqrt(arms)
+        share = rules.budget_share / math.sqrt(arms) * (1.0 + rules.budget_ramp * spent / rules.budget)
+        budgeted = 1.0 + share * (rules.budget - spent)
         look_ahead = min(look_ahead, budgeted) if rules.half_life < math.inf else budgeted
     return min(look_ahead, MAX_LOOK_AHEAD)

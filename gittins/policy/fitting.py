@@ -69,7 +69,7 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
         for c in range(len(cells)):
             exposure[c] *= slots[cells[c].slot_group]
         values, effects = segments.fit_segments(rules, evidence.segments, cells, seen.clicks, exposure, arms)
-        own, moved = _fit_arms(rules, evidence, seen.clicks, exposure, present, unit)
+        own, moved = _fit_arms(rules, evidence, seen.clicks, exposure, present, unit, len(slots))
         rounds += 1
         if moved < _SETTLED or rounds == _MAX_ROUNDS:
             break
@@ -150,7 +150,7 @@ def _relative_levels(all_buckets: Records, present: Floats) -> Floats:
 
 @kernel
 def _fit_arms(
-    rules: Any, evidence: Evidence, clicks: Floats, exposure: Floats, present: Floats, unit: float
+    rules: Any, evidence: Evidence, clicks: Floats, exposure: Floats, present: Floats, unit: float, slots: int
 ) -> tuple[_Arms, float]:
     """Effective counts, from each cell's clicks and its exposure at the present level.
 
@@ -165,7 +165,7 @@ def _fit_arms(
     for t in range(size - 1, 0, -1):
         steps[t] = 0.5 * (evidence.buckets[t].impressions + evidence.buckets[t - 1].impressions) / unit
         age += steps[t]
-        recency[t - 1] = math.exp(-age / rules.recheck_span)
+        recency[t - 1] = math.exp(-age / (rules.recheck_span * math.sqrt(slots)))
     pace_weights = np.zeros(len(trends.ARM_PACES))
     pace_weights[0] = 1.0
     own = _Arms(np.zeros(arms), np.zeros(arms), np.zeros(arms), np.zeros(arms), pace_weights)

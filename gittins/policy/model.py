@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gittins._base.arrays import Floats, Integers, Records, record_type
-from gittins._base.jit import kernel
+from gittins._base.jit import kernel, with_fixed_types
 from gittins.policy import buckets, defaults, delays, positions, records, scores, serving
 from gittins.policy.records import Evidence, Model
 
@@ -36,6 +36,7 @@ def with_arms(evidence: Evidence, places: Integers) -> Evidence:
     return evidence._replace(arms=arms, cells=evidence.cells[evidence.cells["arm"] >= 0])
 
 
+@with_fixed_types
 @kernel(release_gil=False, allocates=False)
 def serve_if_ready(
     tables: Floats, model: Model, eligible: Integers, segment: int, slots: int, now: float, out: Records
@@ -48,12 +49,16 @@ def serve_if_ready(
     return int(serial)
 
 
+@with_fixed_types
 @kernel(release_gil=False, allocates=False)
 def add_if_room(model: Model, counts: Records) -> bool:
     if not serving.has_room(model, len(counts)):
         return False
     serving.add(model, counts)
     return True
+
+
+prepared = with_fixed_types(serving.prepared)
 
 
 def estimates(tables: Floats, model: Model, segment: int) -> Records:

@@ -24,7 +24,7 @@ DECISION = record_type(
     propensity=float,  # the chance that this arm had of this slot
 )
 _RESCORE_GROWTH = 0.02  # between table reads, an arm's score falls along a straight line
-_PROOF = 1.5  # the proven leader has the highest mean less so many deviations
+_MOST_FOR_CONTENDERS = 0.15  # of the pages
 _SPARE_BUCKETS = 4
 
 
@@ -105,7 +105,10 @@ def _score(tables: Floats, model: Model, segment: int, arm: int) -> None:
     fit, found = model.fit, scores.estimate(tables, model, arm, segment)
     posterior, value = fit.arms[arm], model.evidence.arms[arm].value
     fit.scores[SCORE, arm] = value * (found.mean + found.bonus) if value else 0.0
-    fit.scores[WORTH, arm], fit.scores[PROVEN, arm] = value * found.mean, value * (found.mean - _PROOF * found.deviation)
+    fit.scores[WORTH, arm], fit.scores[PROVEN, arm] = (
+        value * found.mean,
+        value * (found.mean - model.rules[0].proof * found.deviation),
+    )
     posterior.slope = 0.5 * value * found.deviation / (found.weight + 1.0)
     posterior.rescore_at = posterior.pending + _RESCORE_GROWTH * found.weight
 
@@ -117,9 +120,12 @@ def serve(
     """Fill `out` with DECISIONs, page by page, and count each as `repeats` impressions.
 
     A page holds `slots` different arms of `eligible`, which must have that many and is shuffled. The highest scores
-    win, and each page lowers them before the next is filled. Three things depart from that. A page in the holdout is
-    filled at random. With one slot, the proven leader follows a challenger, so that both meet the same traffic. With
-    several, neighbours sometimes swap, or a good slot could not be told from a good arm.
+    win, and each page lowers them before the next is filled. Four things depart from that.
+
+    - A page in the holdout is filled at random.
+    - With one slot, the proven leader follows a challenger, so that both meet the same traffic.
+    - With several, neighbours sometimes swap, or a good slot could not be told from a good arm.
+    - With one slot and amounts of unknown spread, each contender keeps a small share: its big orders may be to come.
     """
     fit, totals, shared, holdout = model.fit, model.evidence.totals[0], model.fit.shared[0], model.rules[0].holdout
     score, proven, page = fit.scores[SCORE], fit.scores[PROVEN], fit.page[:slots]
@@ -131,6 +137,8 @@ def serve(
 
     leader, leader_ties, runner_up, is_current = -1, 1, 0.0, False
     swap = shared.swap / (slots - 1) if slots > 1 else 0.0
+    bar, contenders = _contenders(model, eligible) if slots == 1 else (0.0, 0)
+    spare = min(model.rules[0].contender_share * contenders, _MOST_FOR_CONTENDERS)
     for first in range(0, len(out), slots):
         if not is_current:
             runner_up = _rank_arms(score, fit.scores[WORTH], eligible, totals, page)
@@ -141,6 +149,8 @@ def serve(
         held_out = holdout > 0.0 and random.uniform(totals) < holdout
         if held_out:
             _fill_at_random(eligible, totals, page)
+        elif spare and random.uniform(totals) < spare:
+            page[0].shown = _contender(model, eligible, bar, int(random.uniform(totals) * contenders))
         elif anchored:
             page[0].shown, totals.anchor_debt = leader, totals.anchor_debt - 1.0
         else:
@@ -150,6 +160,8 @@ def serve(
         for rank in range(slots):
             decision, arm = out[first + page[rank].slot], page[rank].shown
             chance = (proven[arm] == proven[leader]) / leader_ties if anchored else _chance(score, page, swap, rank)
+            if spare:
+                chance += spare * (_contends(model, arm, bar) / contenders - chance)
             decision.arm, decision.slot, decision.held_out = arm, page[rank].slot, held_out
             decision.propensity = holdout / len(eligible) + (1.0 - holdout) * chance
         for each in page:
@@ -162,6 +174,34 @@ def serve(
         for each in page:
             is_current &= each.ties == 1 and score[each.top] > runner_up
     _count_decisions(model, segment, slots, repeats, now, out)
+
+
+@inlined
+def _contends(model: Model, arm: int, bar: float) -> bool:
+    worth, proven = model.fit.scores[WORTH, arm], model.fit.scores[PROVEN, arm]
+    return bool(worth + model.rules[0].contender_deviations * (worth - proven) / model.rules[0].proof >= bar)
+
+
+@kernel(allocates=False)
+def _contenders(model: Model, eligible: Integers) -> tuple[float, int]:
+    """The best worth among the arms, and how many could reach it; none unless chance and amount are modelled."""
+    bar, count = -math.inf, 0
+    if model.rules[0].numeric and math.isnan(model.rules[0].sigma):
+        for arm in eligible:
+            bar = max(bar, model.fit.scores[WORTH, arm])
+        for arm in eligible:
+            count += _contends(model, arm, bar)
+    return bar, count
+
+
+@kernel(allocates=False)
+def _contender(model: Model, eligible: Integers, bar: float, number: int) -> int:
+    """The contender with this number, counted from 0."""
+    for arm in eligible:
+        number -= _contends(model, arm, bar)
+        if number < 0:
+            return int(arm)
+    return int(eligible[0])
 
 
 @inlined

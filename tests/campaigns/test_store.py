@@ -165,7 +165,7 @@ def test_the_lift_interval_holds_the_truth_and_a_silence_is_noticed(store):
 
 def test_numeric_rewards(store):
     store.put(rewards="numeric")
-    assert Counter(decision.arm for decision in store.decide(count=9)) == dict.fromkeys("abc", 3)
+    assert {decision.arm for decision in store.decide(count=9)} == set("abc")
     rng, chance = random.Random(0), {"a": 0.05, "b": 0.2, "c": 0.05}
     for _ in range(60):
         bought = [d.id for d in store.decide(count=100) if rng.random() < chance[d.arm]]

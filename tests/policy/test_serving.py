@@ -15,16 +15,18 @@ def with_counts(clicks, impressions, **settings):
     counts = np.zeros(len(clicks), COUNT)
     counts["arm"], counts["clicks"], counts["impressions"] = range(len(clicks)), clicks, impressions
     counts["source"] = AGGREGATED
+    if settings.get("numeric"):
+        counts["reward"], counts["squares"] = 20 * counts["clicks"], 900 * counts["clicks"]
     made = fitted(defaults.rules(defaults.PolicySettings(**settings)), model.no_evidence(len(clicks)), 0.0, len(clicks))
     serving.add(made, counts)
     return made
 
 
-@pytest.mark.parametrize("slots", [1, 3])
+@pytest.mark.parametrize(("slots", "numeric"), [(1, False), (3, False), (1, True)])
 @pytest.mark.parametrize("holdout", [0, 0.2])
 @pytest.mark.parametrize("clicks", [(30, 20, 10, 5), (20, 20, 20, 20), (30, 10, 10, 10)])
-def test_a_propensity_is_the_frequency_of_that_arm_in_that_slot(clicks, holdout, slots):
-    start, seen, stated = with_counts(clicks, 1_000, holdout=holdout), Counter(), {}
+def test_a_propensity_is_the_frequency_of_that_arm_in_that_slot(clicks, holdout, slots, numeric):
+    start, seen, stated = with_counts(clicks, 1_000, holdout=holdout, numeric=numeric), Counter(), {}
     page, tries = np.empty(slots, serving.DECISION), 4_000
     for stream in np.random.default_rng(0).integers(2**63, size=tries):
         fresh = fitted(start.rules, type(start.evidence)(*(part.copy() for part in start.evidence)), 0.0, slots)

@@ -116,12 +116,10 @@ def encode_snapshot(evidence: Evidence, extras: Extras) -> bytes:
 _CHANGE_HEADER = _header(("totals", TOTALS), ("counts", COUNT))
 
 
-def encode_change(campaign: CampaignState, counts: list[Records], first_segment: int) -> bytes:
+def encode_change(campaign: CampaignState, counts: list[bytes], first_segment: int) -> bytes:
     """`first_segment` is how many contexts were stored before."""
     extras = _extras(campaign.extras, first_segment, campaign.extras.periods.changed.values())
-    return _joined(
-        _CHANGE_HEADER, campaign.model.evidence.totals.tobytes(), b"".join([part.tobytes() for part in counts]), extras
-    )
+    return _joined(_CHANGE_HEADER, campaign.model.evidence.totals.tobytes(), b"".join(counts), extras)
 
 
 def decode_snapshot(document: Document, snapshot: bytes, now: float) -> CampaignState:

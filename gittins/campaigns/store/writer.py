@@ -59,7 +59,7 @@ class Writer:
         return future
 
     def _next_group(self, most: int) -> list[_Waiting]:
-        """One request of each campaign in turn. Those of the first turn with the shortest queues come first."""
+        """One request of each campaign in turn, starting with the campaigns that have only one."""
         group, now = list[_Waiting](), self._loop.time()
         turns = deque(sorted(self._queues.items(), key=lambda item: len(item[1]) > 1))
         while turns and len(group) < most:

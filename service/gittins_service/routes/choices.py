@@ -77,6 +77,7 @@ def router(live_tables: LiveTables, pool: SolvePool) -> APIRouter:
         return pending.choice()
 
     @routes.post("/v1/allocate")
+    @fast
     async def allocate(body: AllocateBody) -> Allocation:
         """Split `count` impressions among the arms before any feedback."""
         arms, get = _arms(body), body.get
