@@ -47,7 +47,7 @@ class Campaign:
         clock: Callable[[], float] = time.time,
         **settings: Any,
     ) -> None:
-        self._clock, self._tables = clock, default_tables().packed
+        self._clock, self._packed_tables = clock, default_tables().packed
         self._seen, self._lock = SeenInMemory(), threading.Lock()
         definition = checked(CampaignDefinition, {**settings, "arms": _arm_fields(arms)})
         self._state = configured(None, definition, self._now(), checks.seed(seed))
@@ -59,7 +59,7 @@ class Campaign:
         with self._lock:
             now = self._now()
             self._seen.sweep(now)
-            return event.apply(self._state, self._seen, self._tables, now)
+            return event.apply(self._state, self._seen, self._packed_tables, now)
 
     def decide(
         self,
@@ -125,12 +125,12 @@ class Campaign:
         """The settings, each arm's counts and scores, and the lift. With a `context`, the scores are for it."""
         with self._lock:
             moments = self._state.extras.history.moments if history else None
-            return status.describe("", self._state, self._tables, self._now(), moments, check_context(context))
+            return status.describe("", self._state, self._packed_tables, self._now(), moments, check_context(context))
 
     def effective_arms(self) -> list[Arm]:
         """Each arm with the plain counts that say as much about its rate now as all its counts do, for `choose`."""
         with self._lock:
-            return status.effective_arms(self._state, self._tables, self._now())
+            return status.effective_arms(self._state, self._packed_tables, self._now())
 
     def allocate(self, count: int) -> dict[str, int]:
         """Split `count` impressions among the arms not paused, as `gittins.allocate` does. Nothing is counted."""
@@ -138,7 +138,7 @@ class Campaign:
         with self._lock:
             state, now = self._state, self._now()
             arms, gamma = (
-                status.effective_arms(state, self._tables, now),
+                status.effective_arms(state, self._packed_tables, now),
                 1.0 - 1.0 / look_ahead(state.fresh_model(now), count),
             )
         playing = [arm for arm, entry in zip(arms, state.document.arms, strict=True) if not entry.paused]

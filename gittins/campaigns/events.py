@@ -20,11 +20,14 @@ from gittins.campaigns.idempotency import SeenEvents, digest
 from gittins.campaigns.state import EVERY_ARM, CampaignState, Count, count_records
 from gittins.errors import ConflictError, InputError, LimitError
 from gittins.policy.records import DECIDED
+from gittins.policy.serving import DECISION
 from gittins.results.campaigns import CountsReceipt, Decision, Decisions, Reason, Receipt, Rejection
 from gittins.results.settings import MAX_DECISIONS, CountsBatch
 
 REQUEST_SECONDS = 3_600  # how long a request_id is remembered, at most
 BATCH_SECONDS = 7 * 86_400  # and a batch_id, at least
+
+_PLACED = DECISION[["arm", "slot", "held_out"]]
 
 Result = TypeVar("Result", covariant=True)
 
@@ -32,7 +35,7 @@ Result = TypeVar("Result", covariant=True)
 class Event(Protocol[Result]):
     keys: list[bytes]
 
-    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> Result: ...
+    def apply(self, campaign: CampaignState, seen: SeenEvents, packed_tables: Floats, now: float) -> Result: ...
 
 
 def _texts(given: Any, field: str) -> list[str]:
@@ -62,9 +65,9 @@ class Decide:
             raise LimitError(f"times slots must be at most {MAX_DECISIONS:,}", "count")
         self.keys = [] if request_id is None else [idempotency.REQUEST + digest(check_id(request_id, "request_id"))]
 
-    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> Decisions:
+    def apply(self, campaign: CampaignState, seen: SeenEvents, packed_tables: Floats, now: float) -> Decisions:
         if not self.keys:
-            batch = self._make(campaign, tables, now)
+            batch = self._make(campaign, packed_tables, now)
         else:
             key, eligible = campaign.key + self.keys[0], self._eligible and sorted(set(self._eligible))
             asked = digest((self._count, self._slots, eligible, *self._context))
@@ -72,7 +75,7 @@ class Decide:
                 batch = DecisionBatch(*earlier)
                 batch.placements[:] = map(Placement._make, batch.placements)
             else:
-                batch = self._make(campaign, tables, now)
+                batch = self._make(campaign, packed_tables, now)
                 seen.remember(key, asked, batch, now + min(campaign.settings.click_window_seconds, REQUEST_SECONDS))
         ids, placements = decision_ids.issue(campaign.secret, batch), batch.placements
         if len(ids) == 1:  # the usual case, at half the cost
@@ -82,11 +85,11 @@ class Decide:
             picked = (map(column.__getitem__, batch.picks) for column in (arms, positions))
             made = Decisions(list(map(Decision, ids, *picked)))
         if self._ranking:
-            made.ranking, made.shares = status.ranking_and_shares(campaign, tables)
+            made.ranking, made.shares = status.ranking_and_shares(campaign, packed_tables)
             made.click_window_seconds = campaign.settings.click_window_seconds
         return made
 
-    def _make(self, campaign: CampaignState, tables: Floats, now: float) -> DecisionBatch:
+    def _make(self, campaign: CampaignState, packed_tables: Floats, now: float) -> DecisionBatch:
         arms, eligible, available = campaign.document.arms, EVERY_ARM, len(campaign.model.fit.playing)
         if self._eligible is not None:
             named = map(campaign.places_by_id.get, dict.fromkeys(self._eligible))
@@ -95,9 +98,9 @@ class Decide:
         serial, segment, placements, picks = 0, 0, [], []
         if slots := min(self._slots, available):
             segment = campaign.segment(self._context)
-            serial, made = campaign.decide(tables, eligible, segment, self._count, slots, now)
+            serial, made = campaign.decide(packed_tables, eligible, segment, self._count, slots, now)
             distinct: dict[tuple[int, int, bool], int] = {}
-            picks = [distinct.setdefault(decision[:3], len(distinct)) for decision in made.tolist()]
+            picks = [distinct.setdefault(placed, len(distinct)) for placed in made.view(_PLACED).tolist()]
             for place, slot, held_out in distinct:
                 arm = arms[place]
                 placements.append(Placement(arm.id, arm.number, held_out, slot, arm.value))
@@ -133,7 +136,7 @@ class _ByDecision:
         self._decisions, self._raw = decisions, list(map(decision_ids.decode, decisions))
         self.keys = [idempotency.DECISION + decision_ids.identity(raw) for raw in self._raw]
 
-    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> Receipt:
+    def apply(self, campaign: CampaignState, seen: SeenEvents, packed_tables: Floats, now: float) -> Receipt:
         receipt, counts, issued = Receipt(0, 0, []), [], campaign.totals["decisions"].item()
         for item, (text, raw, key) in enumerate(zip(self._decisions, self._raw, self.keys, strict=True)):
             decision = _verified(campaign, raw, issued, now)
@@ -192,10 +195,10 @@ class Click(_ByDecision):
         if self._rewards is not None and len(self._rewards) != len(self.keys):
             raise InputError("must hold one number for each decision", "rewards")
 
-    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> Receipt:
+    def apply(self, campaign: CampaignState, seen: SeenEvents, packed_tables: Floats, now: float) -> Receipt:
         if self.keys and campaign.settings.numeric != bool(self._rewards):
             raise InputError('must be given where a campaign\'s rewards are "numeric", and only there', "rewards")
-        return super().apply(campaign, seen, tables, now)
+        return super().apply(campaign, seen, packed_tables, now)
 
     def _after(self, before: _Outcome, item: int, age: float) -> _Outcome | None:
         if before.flags:
@@ -220,7 +223,7 @@ class AddCounts:
         self._batch, self._context = batch, check_context(batch.context)
         self.keys = [idempotency.BATCH + digest(check_id(batch.batch_id, "batch_id"))]
 
-    def apply(self, campaign: CampaignState, seen: SeenEvents, tables: Floats, now: float) -> CountsReceipt:
+    def apply(self, campaign: CampaignState, seen: SeenEvents, packed_tables: Floats, now: float) -> CountsReceipt:
         batch, key = self._batch, campaign.key + self.keys[0]
         asked = digest(sorted(batch.arms, key=lambda arm: arm.id))
         placing = digest((batch.time, self._context, batch.position, batch.starting)).hex()

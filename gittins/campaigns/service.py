@@ -30,14 +30,14 @@ def prepare_store(database: Database) -> None:
 
 
 class Campaigns:
-    """Make it inside the event loop that will use it. `tables` gives the packed tables that are in service.
+    """Make it inside the event loop that will use it. `packed_tables` gives those that are in service.
 
     A write returns once it is on disk. Reads see every write that has returned.
     """
 
-    def __init__(self, database: Database, tables: Callable[[], Floats]) -> None:
-        self._database, self._writer = database, Writer(Committer(database, tables))
-        self._reader, self._reading = Reader(database, tables), DatabaseThread("reads")
+    def __init__(self, database: Database, packed_tables: Callable[[], Floats]) -> None:
+        self._database, self._writer = database, Writer(Committer(database, packed_tables))
+        self._reader, self._reading = Reader(database, packed_tables), DatabaseThread("reads")
 
     def apply(self, name: str, event: Event[Result]) -> Awaitable[Result]:
         """Decide, click, void or add counts."""

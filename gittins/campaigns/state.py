@@ -88,11 +88,11 @@ class CampaignState:
         self.model = self.model._replace(evidence=self.model.evidence._replace(segments=self.extras.segments.table))
 
     def decide(
-        self, tables: Floats, eligible: Integers, segment: int, pages: int, slots: int, now: float
+        self, packed_tables: Floats, eligible: Integers, segment: int, pages: int, slots: int, now: float
     ) -> tuple[int, Records]:
         """The first serial and the DECISIONs. There must be `slots` arms in `eligible`, or playing for EVERY_ARM."""
         made = np.empty(pages * slots, serving.DECISION)
-        while (serial := model.serve_if_ready(tables, self.model, eligible, segment, slots, now, made)) < 0:
+        while (serial := model.serve_if_ready(packed_tables, self.model, eligible, segment, slots, now, made)) < 0:
             self._prepare(now, min(pages, len(self.places)) * slots)
         return serial, made
 

@@ -31,12 +31,12 @@ def _scores(model: Model, estimates: Records) -> Floats:
     return np.asarray(values * np.where(values > 0, estimates["mean"] + estimates["bonus"], 0.0))
 
 
-def ranking_and_shares(campaign: CampaignState, tables: Floats) -> tuple[list[str], dict[str, float]]:
+def ranking_and_shares(campaign: CampaignState, packed_tables: Floats) -> tuple[list[str], dict[str, float]]:
     """The arms that are not paused, best first with ties at random, and their shares of the recent impressions."""
     model = campaign.model
     rng = np.random.default_rng([campaign.totals["stream"].item(), campaign.totals["decisions"].item()])
     playing = rng.permutation(np.sort(model.fit.playing))
-    ranked = playing[np.argsort(-_scores(model, models.estimates(tables, model, -1))[playing], kind="stable")]
+    ranked = playing[np.argsort(-_scores(model, models.estimates(packed_tables, model, -1))[playing], kind="stable")]
     shown = models.recent_impressions(model.evidence)[ranked] + _EVEN_IMPRESSIONS / max(len(ranked), 1)
     ids = [campaign.document.arms[place].id for place in ranked.tolist()]
     return ids, dict(zip(ids, (shown / shown.sum()).tolist(), strict=True))
@@ -45,14 +45,14 @@ def ranking_and_shares(campaign: CampaignState, tables: Floats) -> tuple[list[st
 def describe(
     name: str,
     campaign: CampaignState,
-    tables: Floats,
+    packed_tables: Floats,
     now: float,
     history: Iterable[StoredMoment] | None = None,
     context: Context = (),
 ) -> CampaignStatus:
     """With a `context` that the campaign has seen, the arms' estimates are for that segment."""
     model, segments = campaign.fresh_model(now), campaign.extras.segments
-    estimates, shared = models.estimates(tables, model, segments.find(context) or -1), model.fit.shared[0]
+    estimates, shared = models.estimates(packed_tables, model, segments.find(context) or -1), model.fit.shared[0]
     columns = (
         *(model.evidence.arms[field] for field in ("impressions", "clicks")),
         models.reward_sums(model),
@@ -113,11 +113,11 @@ def _clicks_stopped(model: Model) -> bool:
     return bool((since - model.fit.arms["pending"].sum()) * rate > _MISSED_CLICKS)
 
 
-def effective_arms(campaign: CampaignState, tables: Floats, now: float) -> list[Arm]:
+def effective_arms(campaign: CampaignState, packed_tables: Floats, now: float) -> list[Arm]:
     """Each arm as the plain counts, or for numeric rewards the Gaussian posterior, that its rate now comes to."""
     model, entries = campaign.fresh_model(now), campaign.document.arms
     if campaign.settings.numeric:
-        found = models.estimates(tables, model, -1)[["mean", "deviation", "weight"]].tolist()
+        found = models.estimates(packed_tables, model, -1)[["mean", "deviation", "weight"]].tolist()
         return [
             Arm(
                 entry.id,

@@ -119,7 +119,7 @@ def _all_worlds(options: Namespace, settings: dict[str, Any]) -> None:
     from gittins.simulation import WORLDS, simulate, summarise
 
     scenario, policies = _scenarios(options, settings), options.policies or ("default", "thompson")
-    worlds = [name for name, traffic in WORLDS.items() if len(traffic.slots) <= scenario("still").arms]
+    worlds = [name for name, traffic in WORLDS.items() if len(traffic.slots) <= scenario("still").arm_count]
     found = {name: summarise(simulate(scenario(name), policies, **settings, progress=True)) for name in worlds}
     if options.json:
         print_json(found)

@@ -24,8 +24,8 @@ _PLAIN_SPREAD = 0.05  # that belief where logarithms cannot be used, as a share 
 @kernel
 def fit_amounts(rules: Any, cells: Records, clicks: Floats, posteriors: Records) -> None:
     """Fill each arm's `amount`, `amount_noise` and `amount_weight`. `clicks` holds each cell's faded clicks."""
-    arms = len(posteriors)
-    sums, negative = np.zeros(arms, _SUMS), 0.0
+    arm_count = len(posteriors)
+    sums, negative = np.zeros(arm_count, _SUMS), 0.0
     for c in range(len(cells)):
         cell, own = cells[c], sums[cells[c].arm]
         if clicks[c]:
@@ -53,14 +53,19 @@ def fit_amounts(rules: Any, cells: Records, clicks: Floats, posteriors: Records)
         return
 
     # The first estimate is `typical` times a common ratio, with the relative variance `doubt`.
-    typical, doubt, means, errors = np.ones(arms), np.zeros(arms), np.zeros(arms), np.full(arms, math.inf)
+    typical, doubt, means, errors = (
+        np.ones(arm_count),
+        np.zeros(arm_count),
+        np.zeros(arm_count),
+        np.full(arm_count, math.inf),
+    )
     log_variance, by_logs = log_scatter / (log_freedom + 1.0), logged > 0.5 * count and negative < 0.1 * count
     if by_logs:
-        for arm in range(arms):
+        for arm in range(arm_count):
             if sums[arm].logged > 1e-9:
                 means[arm], errors[arm] = sums[arm].logs / sums[arm].logged, log_variance / sums[arm].logged
         centre, between = _pooled(means, errors, rules.amount_spread)
-        for arm in range(arms):
+        for arm in range(arm_count):
             trust = between / (between + errors[arm])
             typical[arm], doubt[arm] = math.exp(centre + trust * (means[arm] - centre)), between * (1.0 - trust)
         ratio = math.exp(0.5 * min(log_variance, 9.0))
@@ -68,7 +73,7 @@ def fit_amounts(rules: Any, cells: Records, clicks: Floats, posteriors: Records)
     else:
         noise, belief = (scatter + squares / count) / (freedom + 1.0), _PLAIN_SPREAD * squares / count
 
-    for arm in range(arms):
+    for arm in range(arm_count):
         own = sums[arm]
         means[arm], errors[arm] = 0.0, math.inf
         if own.count > 1e-9:
@@ -76,7 +81,7 @@ def fit_amounts(rules: Any, cells: Records, clicks: Floats, posteriors: Records)
             variance = own.squares / own.count / typical[arm] ** 2 - means[arm] ** 2
             errors[arm] = max(variance, noise) / own.count
     centre, between = _pooled(means, errors, belief)
-    for arm in range(arms):
+    for arm in range(arm_count):
         posterior, prior = posteriors[arm], between + doubt[arm] * centre**2
         trust = prior / (prior + errors[arm])
         posterior.amount = typical[arm] * (centre + trust * (means[arm] - centre))

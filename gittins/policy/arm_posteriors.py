@@ -47,15 +47,15 @@ def _add_prior(rules: Records, counts: Floats, alpha: float, beta: float) -> tup
 
     A pending count of −1 marks an arm that is a posterior already. Returns the prior, and the look-ahead.
     """
-    arms = len(counts) // 3
-    hits, misses, pending = counts[:arms], counts[arms : 2 * arms], counts[2 * arms :]
-    ripe, all_hits, all_ripe, all_pending = np.empty(arms), 0.0, 0.0, 0.0
-    for arm in range(arms):
+    arm_count = len(counts) // 3
+    hits, misses, pending = counts[:arm_count], counts[arm_count : 2 * arm_count], counts[2 * arm_count :]
+    ripe, all_hits, all_ripe, all_pending = np.empty(arm_count), 0.0, 0.0, 0.0
+    for arm in range(arm_count):
         ripe[arm] = hits[arm] + misses[arm]
         all_hits, all_ripe, all_pending = all_hits + hits[arm], all_ripe + ripe[arm], all_pending + max(pending[arm], 0)
     if math.isnan(alpha):
         alpha, beta, _ = learnt_prior(rules[0], hits, ripe)
-    for arm in range(arms):
+    for arm in range(arm_count):
         if pending[arm] >= 0.0:
             growth = 1.0 + pending[arm] / (alpha + beta + ripe[arm])
             hits[arm], misses[arm] = (alpha + hits[arm]) * growth, (beta + misses[arm]) * growth

@@ -87,11 +87,11 @@ def open_look_ahead(rules: Any, impressions: float, rate: float) -> float:
 
 
 @kernel(release_gil=False)
-def campaign_look_ahead(rules: Any, impressions: float, rate: float, spent: float, arms: int) -> float:
+def campaign_look_ahead(rules: Any, impressions: float, rate: float, spent: float, arm_count: int) -> float:
     """What is learnt serves the rest of the budget, unless a half-life makes the campaign forget it first."""
     look_ahead = open_look_ahead(rules, impressions, rate)
     if spent < rules.budget < math.inf:
-        share = rules.budget_share / math.sqrt(arms) * (1.0 + rules.budget_ramp * spent / rules.budget)
+        share = rules.budget_share / math.sqrt(arm_count) * (1.0 + rules.budget_ramp * spent / rules.budget)
         budgeted = 1.0 + share * (rules.budget - spent)
         look_ahead = min(look_ahead, budgeted) if rules.half_life < math.inf else budgeted
     return min(look_ahead, MAX_LOOK_AHEAD)

@@ -46,7 +46,7 @@ class _Arms(NamedTuple):
 @kernel
 def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Model:
     """Fold the recent counts, fit every term, and merge old buckets. The evidence given must not be used again."""
-    rules, totals, arms = all_rules[0], evidence.totals[0], len(evidence.arms)
+    rules, totals, arm_count = all_rules[0], evidence.totals[0], len(evidence.arms)
     evidence = buckets.folded(evidence, rules.half_life, room)
     cells, spans = evidence.cells, buckets.in_order(evidence.buckets, now)
     ripeness = delays.ripeness(delays.delay_weights(totals, evidence.delays, spans, now), evidence.delays, spans, now)
@@ -65,22 +65,29 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
         levels = _relative_levels(evidence.buckets, present)
         for c in range(len(cells)):
             exposure[c] = seen.ripe[c] * levels[cells[c].bucket]
-        slots = positions.fit_positions(cells, seen.clicks, exposure, arms)
+        slots = positions.fit_positions(cells, seen.clicks, exposure, arm_count)
         for c in range(len(cells)):
             exposure[c] *= slots[cells[c].slot_group]
-        values, effects = segments.fit_segments(rules, evidence.segments, cells, seen.clicks, exposure, arms)
+        values, effects = segments.fit_segments(rules, evidence.segments, cells, seen.clicks, exposure, arm_count)
         own, moved = _fit_arms(rules, evidence, seen.clicks, exposure, present, unit, len(slots))
         rounds += 1
         if moved < _SETTLED or rounds == _MAX_ROUNDS:
             break
 
-    posteriors, shared = np.zeros(arms, POSTERIOR), np.zeros(1, SHARED)
-    playing, count = np.empty(arms, np.int64), 0
-    for arm in range(arms):
+    posteriors, shared = np.zeros(arm_count, POSTERIOR), np.zeros(1, SHARED)
+    playing, count = np.empty(arm_count, np.int64), 0
+    for arm in range(arm_count):
         playing[count] = arm
         count += evidence.arms[arm].playing
     fit = Fit(
-        shared, posteriors, values, effects, slots, playing[:count], np.empty((3, arms)), np.empty(arms, PAGE_RANK)
+        shared,
+        posteriors,
+        values,
+        effects,
+        slots,
+        playing[:count],
+        np.empty((3, arm_count)),
+        np.empty(arm_count, PAGE_RANK),
     )
     _set_posteriors(rules, evidence, own, fit)
     _set_pending(Model(all_rules, evidence, fit), seen.pending)
@@ -98,7 +105,7 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
     summary.swap = rules.swap * min(1.0, math.sqrt(rules.swap_clicks / (clicks + 1.0)))
     summary.time, summary.patience = now, min(60.0 + 0.05 * age, rules.half_life / 8.0)
     summary.rate, summary.scored_segment = rate, -1
-    cost = len(cells) / 50.0 + arms / 4.0  # impressions over which a fit's time goes unnoticed
+    cost = len(cells) / 50.0 + arm_count / 4.0  # impressions over which a fit's time goes unnoticed
     due = min(rules.refit_growth * clicks, rules.refit_clicks)
     if totals.spent < rules.budget:
         due = min(due, 0.25 * (rules.budget - totals.spent) * rate)
@@ -156,8 +163,8 @@ def _fit_arms(
 
     Updates the buckets' levels, and returns the largest change in one too.
     """
-    arms, size, cells = len(evidence.arms), len(evidence.buckets), evidence.cells
-    won, shown = np.zeros((arms, size)), np.zeros((arms, size))
+    arm_count, size, cells = len(evidence.arms), len(evidence.buckets), evidence.cells
+    won, shown = np.zeros((arm_count, size)), np.zeros((arm_count, size))
     for c in range(len(cells)):
         won[cells[c].arm, cells[c].bucket] += clicks[c]
         shown[cells[c].arm, cells[c].bucket] += exposure[c]
@@ -168,9 +175,9 @@ def _fit_arms(
         recency[t - 1] = math.exp(-age / (rules.recheck_span * math.sqrt(slots)))
     pace_weights = np.zeros(len(trends.ARM_PACES))
     pace_weights[0] = 1.0
-    own = _Arms(np.zeros(arms), np.zeros(arms), np.zeros(arms), np.zeros(arms), pace_weights)
+    own = _Arms(np.zeros(arm_count), np.zeros(arm_count), np.zeros(arm_count), np.zeros(arm_count), pace_weights)
     all_won, all_shown, reference, most = 0.0, 1.0, 0, 0.0
-    for arm in range(arms):
+    for arm in range(arm_count):
         lately = 0.0
         for t in range(size):
             won[arm, t], shown[arm, t] = max(won[arm, t], 0.0), max(shown[arm, t], 0.0)
@@ -186,8 +193,12 @@ def _fit_arms(
         return own, 0.0
 
     # The first guess has each arm steady at its shrunk rate, and the levels as they were last fitted.
-    spread, pooled, rates = learnt_prior(rules, own.clicks, own.impressions).spread, all_won / all_shown, np.empty(arms)
-    for arm in range(arms):
+    spread, pooled, rates = (
+        learnt_prior(rules, own.clicks, own.impressions).spread,
+        all_won / all_shown,
+        np.empty(arm_count),
+    )
+    for arm in range(arm_count):
         rates[arm] = (own.clicks[arm] + 1.0 / spread) / (own.impressions[arm] + 1.0 / (spread * pooled))
         guess = math.log(rates[arm] / pooled)
         for t in range(size):
@@ -200,7 +211,7 @@ def _fit_arms(
         shift += present[t] * (found.level[t] - evidence.buckets[t].level)
 
     # Taking the prior out of each posterior leaves what the counts say.
-    for arm in range(arms):
+    for arm in range(arm_count):
         variance = min(found.variance[arm], spread)
         precision = 1.0 / variance - 1.0 / spread
         guess = math.log(rates[arm] / pooled) - shift

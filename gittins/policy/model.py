@@ -13,11 +13,11 @@ ESTIMATE = record_type(**dict.fromkeys(scores.Estimate._fields, float))
 _RECENT_BUCKETS = 5
 
 
-def no_evidence(arms: int, segments: int = 1) -> Evidence:
+def no_evidence(arm_count: int, segments: int = 1) -> Evidence:
     """Arms with the value 1, and segments with no context."""
     evidence = Evidence(
         np.zeros(1, records.TOTALS),
-        np.zeros(arms, records.ARM),
+        np.zeros(arm_count, records.ARM),
         np.zeros(0, records.BUCKET),
         np.zeros(0, records.CELL),
         np.zeros(0, records.COUNT),
@@ -39,13 +39,13 @@ def with_arms(evidence: Evidence, places: Integers) -> Evidence:
 @with_fixed_types
 @kernel(release_gil=False, allocates=False)
 def serve_if_ready(
-    tables: Floats, model: Model, eligible: Integers, segment: int, slots: int, now: float, out: Records
+    packed_tables: Floats, model: Model, eligible: Integers, segment: int, slots: int, now: float, out: Records
 ) -> int:
     """`serve`, among all the arms that play if `eligible` is empty. Returns the first serial, or −1 if not ready."""
     eligible, serial = eligible if len(eligible) else model.fit.playing, model.evidence.totals[0].decisions
     if not serving.is_ready(model, now, serving.room_to_serve(len(out) // slots, slots, len(eligible))):
         return -1
-    serving.serve(tables, model, eligible, segment, slots, 1, now, out)
+    serving.serve(packed_tables, model, eligible, segment, slots, 1, now, out)
     return int(serial)
 
 
@@ -61,18 +61,18 @@ def add_if_room(model: Model, counts: Records) -> bool:
 prepared = with_fixed_types(serving.prepared)
 
 
-def estimates(tables: Floats, model: Model, segment: int) -> Records:
+def estimates(packed_tables: Floats, model: Model, segment: int) -> Records:
     """An ESTIMATE for each arm, in one segment, or with −1 over them all."""
     found = np.empty(len(model.fit.arms), ESTIMATE)
-    _estimate_all(tables, model, segment, found)
+    _estimate_all(packed_tables, model, segment, found)
     return found
 
 
 @kernel(allocates=False)
-def _estimate_all(tables: Floats, model: Model, segment: int, found: Records) -> None:
+def _estimate_all(packed_tables: Floats, model: Model, segment: int, found: Records) -> None:
     for arm in range(len(found)):
         out = found[arm]
-        out.mean, out.bonus, out.error, out.deviation, out.weight = scores.estimate(tables, model, arm, segment)
+        out.mean, out.bonus, out.error, out.deviation, out.weight = scores.estimate(packed_tables, model, arm, segment)
 
 
 def look_ahead(model: Model, batch: int) -> float:

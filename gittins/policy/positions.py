@@ -29,7 +29,7 @@ def slot_factor(factors: Floats, slot: int) -> float:
 
 
 @kernel
-def fit_positions(cells: Records, clicks: Floats, exposure: Floats, arms: int) -> Floats:
+def fit_positions(cells: Records, clicks: Floats, exposure: Floats, arm_count: int) -> Floats:
     """The factor of each group of slots, the first being 1. `clicks` and `exposure` have an entry for each cell."""
     groups = 1
     for cell in cells:
@@ -37,7 +37,7 @@ def fit_positions(cells: Records, clicks: Floats, exposure: Floats, arms: int) -
     factors = np.ones(groups)
     if groups == 1:
         return factors
-    shown, arm_clicks, group_clicks = np.zeros((arms, groups)), np.zeros(arms), np.zeros(groups)
+    shown, arm_clicks, group_clicks = np.zeros((arm_count, groups)), np.zeros(arm_count), np.zeros(groups)
     all_clicks, all_shown = 0.5, 1.0
     for c in range(len(cells)):
         shown[cells[c].arm, cells[c].slot_group] += exposure[c]
@@ -48,7 +48,7 @@ def fit_positions(cells: Records, clicks: Floats, exposure: Floats, arms: int) -
     logs, expected = np.zeros(groups), np.empty(groups)
     for _ in range(20):
         slope, curvature = group_clicks.copy(), np.zeros((groups, groups))
-        for arm in range(arms):
+        for arm in range(arm_count):
             total = 0.0
             for g in range(groups):
                 expected[g] = max(shown[arm, g], 0.0) * factors[g] * all_clicks / all_shown

@@ -25,10 +25,12 @@ def fit_recheck(rules: Any, clicks: float, impressions: float, prior_odds: float
 
 
 @inlined
-def recheck_index(tables: Floats, rules: Any, log_ahead: float, posterior: Any) -> float:
+def recheck_index(packed_tables: Floats, rules: Any, log_ahead: float, posterior: Any) -> float:
     weight = posterior.recent_alpha + posterior.recent_beta
     mean, growth = posterior.recent_alpha / weight, 1.0 + posterior.pending / weight
     alpha, beta = posterior.recent_alpha * growth, posterior.recent_beta * growth
-    bonus, _ = packed.endless_bonus(tables, BERNOULLI, log_ahead + math.log(rules.recheck_look_ahead), alpha, beta)
+    bonus, _ = packed.endless_bonus(
+        packed_tables, BERNOULLI, log_ahead + math.log(rules.recheck_look_ahead), alpha, beta
+    )
     loss = cautious_loss(rules.caution, math.sqrt(mean * (1.0 - mean) / (weight + 1.0)), 1.0 / growth)
     return float((1.0 - rules.recheck_margin) * (mean + bonus - loss))

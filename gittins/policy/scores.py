@@ -49,11 +49,11 @@ def add_pending(model: Model, arm: int, segment: int, impressions: float) -> Non
 
 
 @kernel(allocates=False)
-def estimate(tables: Floats, model: Model, arm: int, segment: int) -> Estimate:
+def estimate(packed_tables: Floats, model: Model, arm: int, segment: int) -> Estimate:
     """With a `segment` of −1, over all segments."""
     rules, log_ahead, posterior = model.rules[0], model.fit.shared[0].log_ahead, model.fit.arms[arm]
     if not math.isnan(rules.sigma):
-        return _known_sigma(tables, rules.sigma, log_ahead, posterior)
+        return _known_sigma(packed_tables, rules.sigma, log_ahead, posterior)
 
     # Variances are of the rate's logarithm. What is learnt of an effect serves only its value's share of the traffic.
     mean = posterior.alpha / (posterior.alpha + posterior.beta)
@@ -75,11 +75,11 @@ def estimate(tables: Floats, model: Model, arm: int, segment: int) -> Estimate:
         mean, log_ahead = 1.0 / (1.0 + against), log_ahead + math.log(useful / narrowed)
     weight = (1.0 + against) / narrowed
     deviation = mean * math.sqrt(against / (1.0 + (1.0 + against) / variance))
-    bonus, error = packed.endless_bonus(tables, BERNOULLI, log_ahead, 1.0 / narrowed, against / narrowed)
+    bonus, error = packed.endless_bonus(packed_tables, BERNOULLI, log_ahead, 1.0 / narrowed, against / narrowed)
     if math.isnan(rules.prior_alpha):
         bonus -= cautious_loss(rules.caution, deviation, narrowed / variance)
     if posterior.recent_alpha:
-        bonus = max(bonus, factor * recheck_index(tables, rules, log_ahead, posterior) - mean)
+        bonus = max(bonus, factor * recheck_index(packed_tables, rules, log_ahead, posterior) - mean)
     if not rules.numeric:
         return Estimate(mean, bonus, error, deviation, weight)
 
@@ -87,7 +87,7 @@ def estimate(tables: Floats, model: Model, arm: int, segment: int) -> Estimate:
     amount, noise = posterior.amount, math.sqrt(mean) * posterior.amount_noise
     known = posterior.amount_weight / mean
     amount_bonus, amount_error = packed.endless_bonus(
-        tables, GAUSSIAN, log_ahead, max(known + posterior.pending, 0.1), math.inf
+        packed_tables, GAUSSIAN, log_ahead, max(known + posterior.pending, 0.1), math.inf
     )
     return Estimate(
         amount * mean,
@@ -99,11 +99,13 @@ def estimate(tables: Floats, model: Model, arm: int, segment: int) -> Estimate:
 
 
 @inlined
-def _known_sigma(tables: Floats, sigma: float, log_ahead: float, posterior: Any) -> Estimate:
+def _known_sigma(packed_tables: Floats, sigma: float, log_ahead: float, posterior: Any) -> Estimate:
     """An arm that was never shown has no finite index."""
     weight = posterior.amount_weight + posterior.pending
     bonus, error = (
-        packed.endless_bonus(tables, GAUSSIAN, log_ahead, weight, math.inf) if weight > 1e-3 else (math.inf, math.inf)
+        packed.endless_bonus(packed_tables, GAUSSIAN, log_ahead, weight, math.inf)
+        if weight > 1e-3
+        else (math.inf, math.inf)
     )
     deviation = sigma / math.sqrt(max(posterior.amount_weight, 1.0))
     return Estimate(posterior.amount, sigma * bonus, sigma * error, deviation, weight)

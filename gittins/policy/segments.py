@@ -24,13 +24,13 @@ _PRIOR_CLICKS = 3.0  # the weight of the priors on a value's level and on an arm
 
 @kernel
 def fit_segments(
-    rules: Any, segments: NDArray[np.int32], cells: Records, clicks: Floats, exposure: Floats, arms: int
+    rules: Any, segments: NDArray[np.int32], cells: Records, clicks: Floats, exposure: Floats, arm_count: int
 ) -> tuple[Records, Records]:
     """`Fit.context_values` and `Fit.effects`. Each cell's `exposure` is multiplied by its levels and effects."""
-    values, first_rows = _assign_rows(segments, cells, arms)
+    values, first_rows = _assign_rows(segments, cells, arm_count)
     for value in values:
         value.doubt = value.share**rules.local_doubt
-    effects, columns = np.zeros((first_rows[COLUMNS], arms), EFFECT), 0
+    effects, columns = np.zeros((first_rows[COLUMNS], arm_count), EFFECT), 0
     for column in range(COLUMNS):
         columns += first_rows[column + 1] > first_rows[column]
     rows = np.empty(len(segments), np.int64)
@@ -40,7 +40,7 @@ def fit_segments(
             continue
         for segment in range(len(segments)):
             rows[segment] = values[segments[segment, column]].row - first
-        won, shown = np.zeros((size, arms)), np.zeros((size, arms))
+        won, shown = np.zeros((size, arm_count)), np.zeros((size, arm_count))
         for c in range(len(cells)):
             won[rows[cells[c].segment], cells[c].arm] += clicks[c]
             shown[rows[cells[c].segment], cells[c].arm] += exposure[c]
@@ -56,7 +56,7 @@ def fit_segments(
 
 
 @kernel
-def _assign_rows(segments: NDArray[np.int32], cells: Records, arms: int) -> tuple[Records, NDArray[np.int64]]:
+def _assign_rows(segments: NDArray[np.int32], cells: Records, arm_count: int) -> tuple[Records, NDArray[np.int64]]:
     """The values with their shares and rows, and where each column's rows start. A column of one value has none."""
     traffic, total, count = np.zeros(len(segments)), 1e-300, 0
     for cell in cells:
@@ -75,7 +75,7 @@ def _assign_rows(segments: NDArray[np.int32], cells: Records, arms: int) -> tupl
             column_of[segments[segment, column]] = column
 
     least, wanted = 0.0, MAX_EFFECTS
-    while wanted * arms > MAX_EFFECTS or least == 0.0:
+    while wanted * arm_count > MAX_EFFECTS or least == 0.0:
         least, wanted = max(1.5 * least, 1e-9), 0
         for v in range(count):
             wanted += values[v].share >= least and seen[column_of[v]] > 1
@@ -96,25 +96,25 @@ def _assign_rows(segments: NDArray[np.int32], cells: Records, arms: int) -> tupl
 @kernel
 def _fit_field(won: Floats, shown: Floats, chance_apart: float, power: float, effects: Records) -> Floats:
     """Fill `effects` from one field's (values, arms) clicks and exposure, and return its levels, which average 1."""
-    size, arms = won.shape
+    size, arm_count = won.shape
     all_won, all_shown = 0.5, 1.0
     for v in range(size):
-        for arm in range(arms):
+        for arm in range(arm_count):
             won[v, arm], shown[v, arm] = max(won[v, arm], 0.0), max(shown[v, arm], 0.0)
             all_won, all_shown = all_won + won[v, arm], all_shown + shown[v, arm]
     pooled = all_won / all_shown
-    levels, rates = np.ones(size), np.full(arms, pooled)
+    levels, rates = np.ones(size), np.full(arm_count, pooled)
     _fit_margins(won, shown, pooled, 0.0, levels, rates)
     variance = _effect_variance(won, shown, levels, rates, chance_apart, power)
     _fit_margins(won, shown, pooled, variance, levels, rates)
 
-    by_arm, weighted = np.full(arms, 1e-300), 1.0
+    by_arm, weighted = np.full(arm_count, 1e-300), 1.0
     for v in range(size):
-        for arm in range(arms):
+        for arm in range(arm_count):
             by_arm[arm] += shown[v, arm] * levels[v]
             weighted += shown[v, arm] * levels[v]
     for v in range(size):
-        for arm in range(arms):
+        for arm in range(arm_count):
             effect, precision = effects[v, arm], 1.0 / variance + shown[v, arm] * levels[v] * rates[arm]
             effect.factor, effect.precision = (1.0 / variance + won[v, arm]) / precision, precision
             effect.apart = 1.0 - shown[v, arm] * levels[v] / by_arm[arm]
@@ -125,19 +125,19 @@ def _fit_field(won: Floats, shown: Floats, chance_apart: float, power: float, ef
 @kernel
 def _fit_margins(won: Floats, shown: Floats, pooled: float, variance: float, levels: Floats, rates: Floats) -> None:
     """Improve the levels and the arms' rates in turn. The larger the effects' `variance`, the less a busy cell says."""
-    size, arms = won.shape
+    size, arm_count = won.shape
     for _ in range(3):
-        arm_won, arm_shown = np.full(arms, _PRIOR_CLICKS), np.full(arms, _PRIOR_CLICKS / pooled)
+        arm_won, arm_shown = np.full(arm_count, _PRIOR_CLICKS), np.full(arm_count, _PRIOR_CLICKS / pooled)
         for v in range(size):
-            for arm in range(arms):
+            for arm in range(arm_count):
                 weight = 1.0 / (1.0 + variance * shown[v, arm] * levels[v] * rates[arm])
                 arm_won[arm] += weight * won[v, arm]
                 arm_shown[arm] += weight * shown[v, arm] * levels[v]
-        for arm in range(arms):
+        for arm in range(arm_count):
             rates[arm] = arm_won[arm] / arm_shown[arm]
         for v in range(size):
             clicks = expected = _PRIOR_CLICKS
-            for arm in range(arms):
+            for arm in range(arm_count):
                 weight = 1.0 / (1.0 + variance * shown[v, arm] * levels[v] * rates[arm])
                 clicks += weight * won[v, arm]
                 expected += weight * shown[v, arm] * rates[arm]
@@ -149,15 +149,15 @@ def _effect_variance(
     won: Floats, shown: Floats, levels: Floats, rates: Floats, chance_apart: float, power: float
 ) -> float:
     """The posterior mean of the effects' variance, from what the levels and rates leave unexplained."""
-    size, arms = won.shape
-    by_value, by_arm = np.full(size, _PRIOR_CLICKS), np.full(arms, _PRIOR_CLICKS)
+    size, arm_count = won.shape
+    by_value, by_arm = np.full(size, _PRIOR_CLICKS), np.full(arm_count, _PRIOR_CLICKS)
     for v in range(size):
-        for arm in range(arms):
+        for arm in range(arm_count):
             by_value[v] += shown[v, arm] * levels[v] * rates[arm]
             by_arm[arm] += shown[v, arm] * levels[v] * rates[arm]
     evidence, products = np.zeros(len(_VARIANCES)), np.ones(len(_VARIANCES))
     for v in range(size):
-        for arm in range(arms):
+        for arm in range(arm_count):
             expected = shown[v, arm] * levels[v] * rates[arm]
             if expected == 0.0:
                 continue

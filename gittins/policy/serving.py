@@ -63,9 +63,9 @@ def with_room(model: Model, room: int) -> Model:
 
 
 @inlined
-def room_to_serve(pages: int, slots: int, arms: int) -> int:
+def room_to_serve(pages: int, slots: int, arm_count: int) -> int:
     """The most counts that one call of `serve` adds."""
-    return min(pages, arms) * slots
+    return min(pages, arm_count) * slots
 
 
 @kernel(release_gil=False, allocates=False)
@@ -100,9 +100,9 @@ def _total(count: Any, totals: Any, arm: Any, shared: Any) -> None:
 
 
 @kernel(allocates=False)
-def _score(tables: Floats, model: Model, segment: int, arm: int) -> None:
+def _score(packed_tables: Floats, model: Model, segment: int, arm: int) -> None:
     """Read the arm's score from the tables."""
-    fit, found = model.fit, scores.estimate(tables, model, arm, segment)
+    fit, found = model.fit, scores.estimate(packed_tables, model, arm, segment)
     posterior, value = fit.arms[arm], model.evidence.arms[arm].value
     fit.scores[SCORE, arm] = value * (found.mean + found.bonus) if value else 0.0
     fit.scores[WORTH, arm], fit.scores[PROVEN, arm] = (
@@ -115,7 +115,14 @@ def _score(tables: Floats, model: Model, segment: int, arm: int) -> None:
 
 @kernel(release_gil=False, allocates=False)
 def serve(
-    tables: Floats, model: Model, eligible: Integers, segment: int, slots: int, repeats: int, now: float, out: Records
+    packed_tables: Floats,
+    model: Model,
+    eligible: Integers,
+    segment: int,
+    slots: int,
+    repeats: int,
+    now: float,
+    out: Records,
 ) -> None:
     """Fill `out` with DECISIONs, page by page, and count each as `repeats` impressions.
 
@@ -132,7 +139,7 @@ def serve(
     if shared.scored_segment != (segment if len(fit.effects) else 0):
         shared.scored_segment = segment if len(fit.effects) else 0
         for arm in fit.playing:
-            _score(tables, model, segment, arm)
+            _score(packed_tables, model, segment, arm)
     _assign_slots(fit.slots, page)
 
     leader, leader_ties, runner_up, is_current = -1, 1, 0.0, False
@@ -169,7 +176,7 @@ def serve(
             scores.add_pending(model, each.shown, segment, repeats * each.factor)
             score[each.shown] -= posterior.slope * repeats * each.factor
             if posterior.pending > posterior.rescore_at:
-                _score(tables, model, segment, each.shown)
+                _score(packed_tables, model, segment, each.shown)
         is_current, leader = True, leader if leader_ties == 1 else -1
         for each in page:
             is_current &= each.ties == 1 and score[each.top] > runner_up

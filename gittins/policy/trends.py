@@ -56,7 +56,7 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
 
     `steps` holds each bucket's distance from the one before, in units of pace.
     """
-    arms, size = precision.shape
+    arm_count, size = precision.shape
     given = [_integrate_arms(precision, shift, steps, spread, pace) for pace in ARM_PACES]
     shape = len(ARM_PACES), len(LEVEL_PACES)
     weights, factors, solved = np.empty(shape), np.empty((*shape, size, size)), np.empty((*shape, size))
@@ -78,7 +78,7 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
         weights[j, k] *= weights[j, k] > _NEGLIGIBLE_WEIGHT
         total += weights[j, k]
 
-    mean, within, gap_squares = np.zeros(arms), np.zeros(arms), np.zeros(arms)
+    mean, within, gap_squares = np.zeros(arm_count), np.zeros(arm_count), np.zeros(arm_count)
     level, arm_pace_weights, contrast = np.zeros(size), np.zeros(len(ARM_PACES)), np.empty(size)
     for j, k in np.ndindex(shape):
         weight, loading, level_steps = weights[j, k] / total, given[j].loading, solved[j, k]
@@ -92,7 +92,7 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
             height += level_steps[t]
             level[t] += weight * height
             reference_mean -= loading[reference, t] * level_steps[t]
-        for arm in range(arms):
+        for arm in range(arm_count):
             own, variance = given[j].mean[arm], given[j].variance[arm]
             alike = loading[arm, 0] / (loading[reference, 0] + 1e-300)
             for t in range(size):
@@ -103,7 +103,7 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
             mean[arm] += weight * own
             gap_squares[arm] += weight * (own - reference_mean) ** 2
             within[arm] += weight * variance**rules.variance_power
-    for arm in range(arms):
+    for arm in range(arm_count):
         between = max(gap_squares[arm] - (mean[arm] - mean[reference]) ** 2, 0.0)
         within[arm] = within[arm] ** (1.0 / rules.variance_power) + rules.disagreement * between
     return Trends(mean, within, level, arm_pace_weights)
@@ -112,14 +112,14 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
 @kernel
 def _integrate_arms(precision: Floats, shift: Floats, steps: Floats, spread: float, pace: float) -> _GivenLevel:
     """A Kalman filter and smoother for each arm, at a level of 0, and how their results move with the level."""
-    arms, size = precision.shape
-    slope, curvature, loading = np.zeros(size), np.zeros((size, size)), np.zeros((arms, size))
-    last_mean, last_variance, constant = np.zeros(arms), np.full(arms, spread), 0.0
+    arm_count, size = precision.shape
+    slope, curvature, loading = np.zeros(size), np.zeros((size, size)), np.zeros((arm_count, size))
+    last_mean, last_variance, constant = np.zeros(arm_count), np.full(arm_count, spread), 0.0
     kept, mean, variance, gain, row = np.empty(size), np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     forecast = np.empty(size)
     for t in range(size):
         kept[t] = math.exp(-0.5 * pace * steps[t] / spread)
-    for arm in range(arms):
+    for arm in range(arm_count):
         m, v, widenings = 0.0, spread, 1.0
         for t in range(size):
             w, h = precision[arm, t], shift[arm, t]

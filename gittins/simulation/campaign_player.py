@@ -35,17 +35,17 @@ class CampaignPlayer:
             half_life=scenario.half_life * RUN_SECONDS / scenario.impressions,
             numeric=scenario.sigma is not None or scenario.traffic.basket_sigma > 0,
         )
-        rules, tables = defaults.rules(settings, self.tuning), default_tables().packed
+        rules, packed_tables = defaults.rules(settings, self.tuning), default_tables().packed
         for run, stream in enumerate(rng.integers(2**63, size=len(world.runs)).tolist()):
-            evidence = no_evidence(scenario.arms, scenario.traffic.segments)
+            evidence = no_evidence(scenario.arm_count, scenario.traffic.segments)
             evidence.totals["stream"], evidence.arms["value"] = stream, scenario.values
             evidence.segments[:, 0] = COLUMNS + np.arange(scenario.traffic.segments)
-            _play_run(tables, fitted(rules, evidence, 0.0, 0), world, run, scenario.late)
+            _play_run(packed_tables, fitted(rules, evidence, 0.0, 0), world, run, scenario.late)
             tick(world.clock.steps)
 
 
 @kernel
-def _play_run(tables: Floats, model: Model, world: World, run: int, late: bool) -> None:
+def _play_run(packed_tables: Floats, model: Model, world: World, run: int, late: bool) -> None:
     slots, totals, numeric = len(world.slots), world.runs[run], model.rules[0].numeric
     decisions, queue = np.empty(_MOST_PAGES * slots, serving.DECISION), worlds.empty_queue(1)
     segments = len(world.segment_ends)
@@ -61,7 +61,7 @@ def _play_run(tables: Floats, model: Model, world: World, run: int, late: bool) 
                 _admit(model, eligible)
         if not serving.is_ready(model, now, room):
             model = serving.prepared(model, now, 4 * room)
-        due = rewards[: _serve_step(tables, model, world, run, moment, now, eligible, decisions, rewards)]
+        due = rewards[: _serve_step(packed_tables, model, world, run, moment, now, eligible, decisions, rewards)]
         if late or numeric:
             for each in due:
                 queue = worlds.enqueued(world.clock, totals, world.arms[run, each.arm], queue, 0, moment, each)
@@ -92,7 +92,7 @@ def _admit(model: Model, eligible: Integers) -> None:
 
 @kernel(allocates=False)
 def _serve_step(
-    tables: Floats,
+    packed_tables: Floats,
     model: Model,
     world: World,
     run: int,
@@ -109,7 +109,7 @@ def _serve_step(
         whole, rest = divmod(worlds.pages_in(world, moment, segment), repeats)
         for pages, each in ((whole, repeats), (min(rest, 1), rest)):
             if pages:
-                serving.serve(tables, model, eligible, segment, slots, each, now, decisions[: pages * slots])
+                serving.serve(packed_tables, model, eligible, segment, slots, each, now, decisions[: pages * slots])
     for made in model.evidence.recent[first : totals.recent]:
         clicks, reward = worlds.show(world, run, moment, made.segment, made.slot, made.arm, int(made.impressions))
         if clicks:

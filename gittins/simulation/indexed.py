@@ -48,7 +48,7 @@ def _scores(view: View, gamma: float, horizon: float, scores: Floats, seen: Floa
 
 @kernel
 def _index_scores(
-    tables: Floats,
+    packed_tables: Floats,
     impressions: Floats,
     all_clicks: Floats,
     rewards: Floats,
@@ -60,7 +60,7 @@ def _index_scores(
     scores: Floats,
 ) -> None:
     """Under a uniform prior, or for Gaussian rewards a flat one. `seen` holds the counts behind `scores`."""
-    selection = packed.select(tables, GAUSSIAN if len(sigma) else BERNOULLI, gamma, horizon)
+    selection = packed.select(packed_tables, GAUSSIAN if len(sigma) else BERNOULLI, gamma, horizon)
     for run in range(len(impressions)):
         for arm in range(len(values)):
             served, clicks = impressions[run, arm], all_clicks[run, arm]
@@ -70,11 +70,11 @@ def _index_scores(
                 seen[run, arm, 0], seen[run, arm, 1] = served, clicks
             if not len(sigma):
                 bonus = packed.read(
-                    tables, BERNOULLI, selection, clicks + 1.0, served - clicks + 1.0, math.inf, math.inf
+                    packed_tables, BERNOULLI, selection, clicks + 1.0, served - clicks + 1.0, math.inf, math.inf
                 )[0]
                 scores[run, arm] = values[arm] * ((clicks + 1.0) / (served + 2.0) + bonus)
             elif served > 0.0:
-                bonus = packed.read(tables, GAUSSIAN, selection, served, math.inf, math.inf, math.inf)[0]
+                bonus = packed.read(packed_tables, GAUSSIAN, selection, served, math.inf, math.inf, math.inf)[0]
                 scores[run, arm] = values[arm] * (rewards[run, arm] / served + sigma[arm] * bonus)
             else:
                 scores[run, arm] = math.inf

@@ -77,23 +77,27 @@ def _index_scores(alpha: Floats, beta: Floats, values: Floats, horizon: int, gam
 
 
 @inlined
-def _q(arms: Floats, gamma: float, binomials: Integers, worth: Floats, sums: Integers, place: int, q: Floats) -> None:
+def _q(
+    parameters: Floats, gamma: float, binomials: Integers, worth: Floats, sums: Integers, place: int, q: Floats
+) -> None:
     """One more of count i raises the running sums from i on, and the place by their binomials' steps."""
     for arm in range(len(q) - 1, -1, -1):
         wins, both = 2 * arm, 2 * arm + 1
         before = sums[wins - 1] if arm else 0
-        mean = (arms[0, arm] + sums[wins] - before) / (arms[0, arm] + arms[1, arm] + sums[both] - before)
+        mean = (parameters[0, arm] + sums[wins] - before) / (
+            parameters[0, arm] + parameters[1, arm] + sums[both] - before
+        )
         place += binomials[both, sums[both] + 1] - binomials[both, sums[both]]
         failed = worth[place]
         place += binomials[wins, sums[wins] + 1] - binomials[wins, sums[wins]]
-        q[arm] = mean * arms[2, arm] + gamma * (failed + mean * (worth[place] - failed))
+        q[arm] = mean * parameters[2, arm] + gamma * (failed + mean * (worth[place] - failed))
 
 
 @kernel
-def _induce(arms: Floats, gamma: float, binomials: Integers, worth: Floats, horizon: int, ranks: Floats) -> None:
-    sums, q = np.full(len(binomials), horizon - 1), np.empty(arms.shape[1])
+def _induce(parameters: Floats, gamma: float, binomials: Integers, worth: Floats, horizon: int, ranks: Floats) -> None:
+    sums, q = np.full(len(binomials), horizon - 1), np.empty(parameters.shape[1])
     for place in range(binomials[-1, horizon] - 1, -1, -1):
-        _q(arms, gamma, binomials, worth, sums, place, q)
+        _q(parameters, gamma, binomials, worth, sums, place, q)
         top = -math.inf
         for arm in range(len(q)):
             rank = q[arm]
@@ -109,11 +113,11 @@ def _induce(arms: Floats, gamma: float, binomials: Integers, worth: Floats, hori
 
 
 @kernel
-def _q_rows(arms: Floats, gamma: float, binomials: Integers, worth: Floats, sums: Integers) -> Floats:
-    q = np.empty((len(sums), arms.shape[1]))
+def _q_rows(parameters: Floats, gamma: float, binomials: Integers, worth: Floats, sums: Integers) -> Floats:
+    q = np.empty((len(sums), parameters.shape[1]))
     for row in range(len(sums)):
         place = 0
         for i in range(len(binomials)):
             place += binomials[i, sums[row, i]]
-        _q(arms, gamma, binomials, worth, sums[row], place, q[row])
+        _q(parameters, gamma, binomials, worth, sums[row], place, q[row])
     return q

@@ -64,7 +64,7 @@ def _named(name: str, scenario: Scenario) -> Policy:
             raise InputError(
                 "'optimal' needs steady clicks that come at once, blocks of 1 and no half-life", "policies"
             )
-        prior = np.ones(scenario.arms)
+        prior = np.ones(scenario.arm_count)
         return Optimum(prior, prior, scenario.values, scenario.impressions, 1.0)
     kind, _, text = str(name).partition(":")
     if kind not in _WITH_PARAMETER:

@@ -46,7 +46,7 @@ def simulate(
     total, decisions = runs * len(scenario.rates), math.ceil(scenario.impressions / scenario.block)
     if total < 2:
         raise InputError("must be at least 2, to give an interval", "runs")
-    if total > MAX_RUNS or total * decisions * scenario.arms * scenario.traffic.segments > MAX_WORK:
+    if total > MAX_RUNS or total * decisions * scenario.arm_count * scenario.traffic.segments > MAX_WORK:
         raise LimitError(f"at most {MAX_RUNS:,} runs in all, and {MAX_WORK:g} decisions × arms", "runs")
     chosen = {label: player(policy, scenario) for label, policy in given.items()}
     default_tables()
@@ -55,7 +55,7 @@ def simulate(
     waiting = 1 + wait * (scenario.rates.max() if scenario.sigma is None else 1)
     size = max(
         min(
-            _CHUNK_ARMS // scenario.arms,
+            _CHUNK_ARMS // scenario.arm_count,
             int(_CHUNK_WAITING / waiting),
             _CHUNK_NUMBERS // size_of_run(scenario),
             math.ceil(total / 2),

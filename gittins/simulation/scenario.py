@@ -61,7 +61,7 @@ class Scenario:
         self.rates = np.atleast_2d(arrays.floats(rates, "rates", check_rate))
         if self.rates.ndim != 2 or self.rates.shape[1] < 2 or not len(self.rates):
             raise InputError("must be a list of two arms or more, or a row of them for each problem", "rates")
-        if self.arms > MAX_ARMS:
+        if self.arm_count > MAX_ARMS:
             raise LimitError(f"must hold at most {MAX_ARMS:,} arms", "rates")
         self.values = self._per_arm(
             arrays.floats(values, "values", lambda v, f: checks.number(v, f, 0, 1e30)), "values"
@@ -79,16 +79,18 @@ class Scenario:
         self.traffic = traffic if isinstance(traffic, Traffic) else named_traffic(traffic)
         if self.sigma is not None and self.traffic != Traffic():
             raise InputError("applies to clicks, not to Gaussian rewards", "traffic")
-        if len(self.traffic.slots) > self.arms:
-            raise InputError(f"has {len(self.traffic.slots)} slots, and there are only {self.arms} arms", "traffic")
+        if len(self.traffic.slots) > self.arm_count:
+            raise InputError(
+                f"has {len(self.traffic.slots)} slots, and there are only {self.arm_count} arms", "traffic"
+            )
 
     def _per_arm(self, given: Floats, field: str) -> Floats:
-        if given.shape not in ((), (self.arms,)):
-            raise InputError(f"must be one number, or one for each of the {self.arms} arms", field)
-        return np.full(self.arms, given)
+        if given.shape not in ((), (self.arm_count,)):
+            raise InputError(f"must be one number, or one for each of the {self.arm_count} arms", field)
+        return np.full(self.arm_count, given)
 
     @property
-    def arms(self) -> int:
+    def arm_count(self) -> int:
         return int(self.rates.shape[1])
 
     @property

@@ -130,8 +130,8 @@ def named_traffic(name: str) -> Traffic:
     return WORLDS[name]
 
 
-def typical_rates(problems: int, seed: int | None = 0, arms: int = 8, rate: float = 0.015) -> Floats:
+def typical_rates(problems: int, seed: int | None = 0, arm_count: int = 8, rate: float = 0.015) -> Floats:
     """(problems, arms) rates: log `rate`, plus N(0, 0.5²) for the problem, plus N(0, 0.3²) for the arm."""
     rng = np.random.default_rng(checks.seed(seed))
-    logs = rng.normal(0.0, 0.5, (problems, 1)) + rng.normal(0.0, 0.3, (problems, arms))
+    logs = rng.normal(0.0, 0.5, (problems, 1)) + rng.normal(0.0, 0.3, (problems, arm_count))
     return np.minimum(rate * np.exp(logs), 0.95)

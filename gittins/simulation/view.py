@@ -64,7 +64,7 @@ class ViewPlayer:
     by_segment: bool = False
 
     def __call__(self, scenario: Scenario, world: World, rng: np.random.Generator, tick: Callable[[int], None]) -> None:
-        shape = len(world.runs) * (scenario.traffic.segments if self.by_segment else 1), scenario.arms
+        shape = len(world.runs) * (scenario.traffic.segments if self.by_segment else 1), scenario.arm_count
         counts, queue = _Counts(*np.zeros((len(_Counts._fields), *shape))), worlds.empty_queue(len(world.runs))
         baskets = scenario.traffic.basket_sigma
         view = View(*counts[:-1], scenario.values, scenario.sigma, baskets, rng, 0, scenario.impressions)

@@ -70,7 +70,7 @@ def size_of_run(scenario: Scenario) -> int:
     """About how many numbers a `World` holds for each run."""
     traffic = scenario.traffic
     changes = bool(traffic.arms or traffic.newcomers or scenario.drift)
-    return scenario.arms * traffic.segments * (STAGES if changes else 1) + _LEVEL_STAGES * bool(traffic.level)
+    return scenario.arm_count * traffic.segments * (STAGES if changes else 1) + _LEVEL_STAGES * bool(traffic.level)
 
 
 def make_world(scenario: Scenario, rates: Floats, rng: np.random.Generator) -> World:

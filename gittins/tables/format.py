@@ -94,7 +94,7 @@ class Surface:
     def is_sound(self) -> bool:
         return bool(
             self.name in SURFACE_NAMES
-            and all(x.ndim == 1 and len(x) > 1 and 0 < x[0] < x[-1] < np.inf for x in self.axes)
+            and all(x.ndim == 1 and len(x) > 1 and 1e-30 <= x[0] < x[-1] <= 1e30 for x in self.axes)
             and self.coefficients.shape == tuple(len(x) + 2 for x in self.axes)
             and self.error.shape == tuple(len(x) - 1 for x in self.axes)
             and np.isfinite(self.coefficients).all()
@@ -192,11 +192,13 @@ def read(path: Path) -> TableFile:
             lattices, surfaces = (_read_groups(file["lattices"], Lattice), _read_groups(file["surfaces"], Surface))
         if not all(table.is_sound() for table in lattices + surfaces):
             raise ValueError("a table's shape or values are wrong")
-    except (OSError, KeyError, ValueError, TypeError, AttributeError) as error:
+    except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError, OverflowError) as error:
         raise TableError(f"{path} does not follow the table format: {error}") from None
     return TableFile(path, digest, lattices, surfaces)
 
 
 def _read_groups(parent: Any, kind: Any) -> list[Any]:
-    groups = (parent[str(number)] for number in range(len(parent)))
+    groups = [parent[str(number)] for number in range(len(parent))]
+    if sum(group[name].nbytes for group in groups for name in group) > MAX_FILE_BYTES:
+        raise ValueError(f"its arrays would pass the limit of {MAX_FILE_BYTES:,} bytes")
     return [kind(**group.attrs, **{name: group[name][()] for name in group}) for group in groups]

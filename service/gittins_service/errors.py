@@ -39,7 +39,7 @@ _MEANINGS = {
 
 
 @dataclass(slots=True)
-class Problem:
+class ErrorDetail:
     """`field` names the input at fault, as in `arms[2].clicks`."""
 
     code: str
@@ -49,7 +49,7 @@ class Problem:
 
 @dataclass(slots=True)
 class Failure:
-    error: Problem
+    error: ErrorDetail
 
 
 class MalformedError(InputError):
@@ -84,11 +84,11 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def error_response(error: GittinsError) -> Response:
-    return _response(error.status, Problem(error.code, error.field, error.message), None)
+    return _response(error.status, ErrorDetail(error.code, error.field, error.message), None)
 
 
-def _response(status: int, problem: Problem, headers: Mapping[str, str] | None) -> Response:
-    body = orjson.dumps(Failure(problem)) if is_body_allowed_for_status_code(status) else None
+def _response(status: int, detail: ErrorDetail, headers: Mapping[str, str] | None) -> Response:
+    body = orjson.dumps(Failure(detail)) if is_body_allowed_for_status_code(status) else None
     return Response(body, status, headers or STATUS_HEADERS.get(status), "application/json")
 
 
@@ -117,13 +117,13 @@ async def _on_http(request: Request, error: HTTPException) -> Response:
         methods = allowed_methods(request.app, request.scope) or ["GET", "HEAD"]  # those of static files
         message, headers = f"use {' or '.join(methods)}", {"Allow": ", ".join(methods)}
     code = _CODES.get(status, InputError.code if status < 500 else GittinsError.code)
-    return _response(status, Problem(code, None, message), headers)
+    return _response(status, ErrorDetail(code, None, message), headers)
 
 
 async def _on_unexpected(_: Request, __: Exception) -> Response:
     """The server then logs the exception, and closes the connection."""
-    problem = Problem(GittinsError.code, None, "the service failed; its log has the cause")
-    return _response(500, problem, {"Connection": "close"})
+    detail = ErrorDetail(GittinsError.code, None, "the service failed; its log has the cause")
+    return _response(500, detail, {"Connection": "close"})
 
 
 EXCEPTION_HANDLERS: dict[Any, Any] = {

@@ -3,6 +3,7 @@ import dataclasses
 import hashlib
 import json
 import math
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -110,6 +111,30 @@ def test_a_wrong_layout_is_refused(table, tmp_path, change):
     format.write(tmp_path / "odd.h5", [dataclasses.replace(format.read(table).lattices[0], **change)], [])
     with pytest.raises(gittins.TableError, match=r"odd\.h5 does not follow"):
         format.read(tmp_path / "odd.h5")
+
+
+def resealed(path):
+    content = path.read_bytes()[format._BLOCK :]
+    path.write_bytes(format._user_block(hashlib.sha256(content).hexdigest()) + content)
+    return path
+
+
+@pytest.mark.parametrize("signature", [b"SNOD", b"TREE", b"HEAP"])
+def test_broken_hdf5_under_a_right_checksum_is_refused(table, tmp_path, signature):
+    whole, path = table.read_bytes(), tmp_path / "odd.h5"
+    for found in list(re.finditer(signature, whole))[:3]:
+        path.write_bytes(whole[: found.start()] + b"????" + whole[found.end() :])
+        with pytest.raises(gittins.TableError, match=r"odd\.h5 does not follow"):
+            format.read(resealed(path))
+
+
+def test_a_small_file_that_declares_a_vast_array_is_refused(table, tmp_path):
+    (path := tmp_path / "odd.h5").write_bytes(table.read_bytes())
+    with h5py.File(path, "r+") as file:
+        del file["lattices/0/bonus"]
+        file.create_dataset("lattices/0/bonus", (10**11,), "f8", chunks=True)
+    with pytest.raises(gittins.TableError, match="limit"):
+        format.read(resealed(path))
 
 
 def test_a_newer_format_is_refused(tmp_path, monkeypatch):

@@ -45,11 +45,11 @@ class Committer:
     def __init__(
         self,
         database: Database,
-        tables: Callable[[], Floats],
+        packed_tables: Callable[[], Floats],
         clock: Callable[[], float] = time.time,
         steady_clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._database, self._tables, self._clock = database, tables, clock
+        self._database, self._packed_tables, self._clock = database, packed_tables, clock
         self._trusted = TrustedTime(steady_clock)
         self._cache: Cache = {}
         self._connection: sa.Connection | None = None
@@ -88,7 +88,7 @@ class Committer:
                 now = round(self._clock(), 3)  # as a decision id holds it
                 self._trusted.note(now)
                 shared = self._database.path is None
-                transaction = Transaction(connection, self._cache, shared, self._tables(), now, self._trusted)
+                transaction = Transaction(connection, self._cache, shared, self._packed_tables(), now, self._trusted)
                 busy, opened = transaction.open(names), True
                 results = _apply_all(transaction, requests, settled, busy)
                 transaction.write()

@@ -19,9 +19,9 @@ Result = TypeVar("Result")
 
 class Reader:
     def __init__(
-        self, database: Database, tables: Callable[[], Floats], clock: Callable[[], float] = time.time
+        self, database: Database, packed_tables: Callable[[], Floats], clock: Callable[[], float] = time.time
     ) -> None:
-        self._database, self._tables, self._clock = database, tables, clock
+        self._database, self._packed_tables, self._clock = database, packed_tables, clock
 
     def _read(self, query: Callable[[sa.Connection], Result]) -> Result:
         """A connection that had died while idle costs one more try."""
@@ -44,7 +44,7 @@ class Reader:
                 noted = (
                     [(at, orjson.loads(counts)) for at, counts in connection.execute(moments)] if with_history else None
                 )
-                return status.describe(name, held.state, self._tables(), now, noted)
+                return status.describe(name, held.state, self._packed_tables(), now, noted)
             raise not_found(name)
 
         return self._read(query)

@@ -44,9 +44,15 @@ class Transaction:
     """`shared` says that other processes write too, so that the cache must be checked under a lock."""
 
     def __init__(
-        self, connection: sa.Connection, cache: Cache, shared: bool, tables: Floats, now: float, trusted: TrustedTime
+        self,
+        connection: sa.Connection,
+        cache: Cache,
+        shared: bool,
+        packed_tables: Floats,
+        now: float,
+        trusted: TrustedTime,
     ) -> None:
-        self._connection, self._cache, self._shared, self._tables = connection, cache, shared, tables
+        self._connection, self._cache, self._shared, self._packed_tables = connection, cache, shared, packed_tables
         self._now, self._trusted = now, trusted
         self._touched: dict[str, StoredCampaign] = {}
         self._seen = SeenEvents()
@@ -82,7 +88,7 @@ class Transaction:
 
     def apply(self, name: str, event: Event[Result]) -> Result:
         campaign = self._touched[name] = self._campaign(name)
-        return event.apply(campaign.state, self._seen, self._tables, self._now)
+        return event.apply(campaign.state, self._seen, self._packed_tables, self._now)
 
     def put(self, name: str, definition: CampaignDefinition) -> CampaignStatus:
         old, run = self._cache.get(name), self._connection.execute
@@ -94,7 +100,7 @@ class Transaction:
         fields = {"document": codec.encode_document(state.document), "sequence": new.sequence}
         run(_SAVE_HEAD, {"which": name, **fields}) if old else run(_campaigns.insert(), {"name": name, **fields})
         self._cache[name] = self._touched[name] = new
-        return status.describe(name, state, self._tables, self._now)
+        return status.describe(name, state, self._packed_tables, self._now)
 
     def delete(self, name: str) -> Deleted:
         """Its seen events are left to expire. No later campaign can meet them, because each has its own random key."""

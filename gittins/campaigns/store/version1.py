@@ -94,11 +94,11 @@ def _converted(stored_document: bytes, state: bytes) -> tuple[Document, bytes]:
 
 def _counts(document: Document, header: Any, faded: _Sums, awaited: Floats) -> Evidence:
     """`awaited` holds each arm's impressions whose clicks had not come."""
-    evidence, arms = model.no_evidence(len(document.arms)), len(document.arms)
+    evidence, arm_count = model.no_evidence(len(document.arms)), len(document.arms)
     awaited = np.clip(awaited, 0.0, np.maximum(faded.impressions - faded.clicks, 0.0))
     awaited *= awaited.sum() >= 1.0
-    cells, buckets = np.zeros((2, arms), CELL), np.zeros(2, BUCKET)
-    cells["arm"], cells["bucket"][1], cells["decided"][1] = np.arange(arms), 1, True
+    cells, buckets = np.zeros((2, arm_count), CELL), np.zeros(2, BUCKET)
+    cells["arm"], cells["bucket"][1], cells["decided"][1] = np.arange(arm_count), 1, True
     cells["exposure"], cells["clicks"][0] = (faded.impressions - awaited, awaited), faded.clicks
     if document.settings.numeric:
         cells["reward"][0], cells["squares"][0] = (np.where(faded.clicks > 0, x, 0.0) for x in faded[2:])
