@@ -91,7 +91,8 @@ def campaign_look_ahead(rules: Any, impressions: float, rate: float, spent: floa
     """What is learnt serves the rest of the budget, unless a half-life makes the campaign forget it first."""
     look_ahead = open_look_ahead(rules, impressions, rate)
     if spent < rules.budget < math.inf:
-        share = rules.budget_share / math.sqrt(arm_count) * (1.0 + rules.budget_ramp * spent / rules.budget)
+        ramp = min(rules.budget_ramp, max(0.5 * arm_count - 1.0, 0.0))  # two arms compete to the end
+        share = rules.budget_share / math.sqrt(arm_count) * (1.0 + ramp * spent / rules.budget)
         budgeted = 1.0 + share * (rules.budget - spent)
         look_ahead = min(look_ahead, budgeted) if rules.half_life < math.inf else budgeted
     return min(look_ahead, MAX_LOOK_AHEAD)

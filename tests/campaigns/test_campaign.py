@@ -140,7 +140,7 @@ def test_a_known_sigma_keeps_the_gaussian_index():
     starting = {"impressions": 400, "clicks": 400, "reward_sum": 800, "reward_squares": 3_200}
     campaign = Campaign([{"id": "a", **starting}, {"id": "untried"}], rewards="numeric", sigma=2, budget=10_000)
     tried, untried = campaign.status().arms
-    assert tried.index == pytest.approx(gittins.normal.index(2, 400, 2, 1 - 1 / (1 + 8_000 / 2**0.5)), rel=0.005)
+    assert tried.index == pytest.approx(gittins.normal.index(2, 400, 2, 1 - 1 / (1 + 5_800 / 2**0.5)), rel=0.005)
     assert (untried.index, campaign.decide().decisions[0].arm) == (None, "untried")
 
 

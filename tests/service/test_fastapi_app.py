@@ -31,6 +31,7 @@ HOT = [
     ("GET", "/v1/index?alpha=47&beta=12198&horizon=1e6", None),
     ("POST", "/v1/campaigns/c/choose", "{}"),
     ("POST", "/v1/campaigns/c/clicks", '{"decisions": ["made up"]}'),
+    ("POST", "/v1/allocate", f'{{"arms": {ARMS}, "count": 50, "seed": 1}}'),
 ]
 OTHERS = [
     ("HEAD", "/v1/index?alpha=1&beta=1&gamma=0.9", None),

@@ -73,7 +73,8 @@ def _converted(stored_document: bytes, state: bytes) -> tuple[Document, bytes]:
     faded, waiting, tallies = _Sums(*rows[:4]), rows[5:21], rows[21:].reshape(3, 4, -1)
     exact, aggregated = _Sums(*tallies.sum(axis=0)), _Sums(*tallies[_AGGREGATED])
 
-    evidence = _counts(document, header, faded, header["weights"] @ waiting)
+    late = delays.EDGES[1] < _SCALE_SECONDS  # a shorter delay now counts as none
+    evidence = _counts(document, header, faded, header["weights"][late] @ waiting[late])
     for field, column in (("impressions", exact.impressions), ("clicks", exact.clicks)):
         evidence.arms[field], evidence.arms[f"aggregated_{field}"] = column, getattr(aggregated, field)
     held = np.bincount(evidence.cells["arm"], evidence.cells["reward"], len(document.arms))
