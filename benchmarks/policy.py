@@ -16,16 +16,20 @@ def run() -> Figures:
         yield f"Campaign.decide, {count:,} ads", seconds(campaign.decide) * 1e6, "us"
         yield "  in batches of 10,000", seconds(partial(campaign.decide, 10_000)) * 100, "us a decision"
         yield "  status", seconds(campaign.status) * 1e3, "ms"
-    yield "a week of 500,000 pages on 8 ads, with its clicks", _replay(8, 1, 1, 100, 5_000).sum(), "s"
+    yield "a week of 500,000 pages on 8 ads, with its clicks", _replay(8, 1, 1, 100, 5_000)[0].sum(), "s"
     gc.freeze()  # as the service does, or a full collection would walk all that numba has loaded
     for segments, slots in ((1, 1), (12, 3), (1_000, 1), (1_000, 3)):
-        took = _replay(100, segments, slots, 20, 40_000)
-        yield f"100 ads, {segments:,} segments, {slots} slots: the slowest of 40,000 calls", took.max() * 1e3, "ms"
+        took, fitted = _replay(100, segments, slots, 20, 40_000)
+        yield (
+            f"100 ads, {segments:,} segments, {slots} slots: the slowest call with a fit",
+            took[fitted].max() * 1e3,
+            "ms",
+        )
 
 
-def _replay(arms: int, segments: int, slots: int, pages: int, steps: int) -> np.ndarray:
-    """The seconds that each call of `decide` and of `click` took."""
-    rng, now, took = np.random.default_rng(0), [1.7e9], []
+def _replay(arms: int, segments: int, slots: int, pages: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The seconds that each call of `decide` and of `click` took, and whether it fitted the model."""
+    rng, now, took, fits = np.random.default_rng(0), [1.7e9], [], [0]
     rates = {f"ad {i}": rate for i, rate in enumerate(0.015 * rng.lognormal(0, 0.3, arms))}
     campaign = Campaign(map(Arm, rates), seed=0, clock=lambda: now[0])
     for segment in rng.integers(segments, size=steps).tolist():
@@ -34,10 +38,12 @@ def _replay(arms: int, segments: int, slots: int, pages: int, steps: int) -> np.
         started = time.perf_counter()
         made = campaign.decide(pages, slots=slots, context=context).decisions
         decided = time.perf_counter()
+        fits.append(campaign._state.fits)
         clicked = [
             each.id for each, draw in zip(made, rng.random(len(made)).tolist(), strict=True) if draw < rates[each.arm]
         ]
         drawn = time.perf_counter()
         campaign.click(clicked)
         took += decided - started, time.perf_counter() - drawn
-    return np.array(took)
+        fits.append(campaign._state.fits)
+    return np.array(took), np.diff(fits) > 0

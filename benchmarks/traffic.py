@@ -24,7 +24,9 @@ HALF_LIVES = (0.25, 1.0)  # as shares of the run
 
 def world(traffic: Traffic | str, runs: int, seed: int, steps: int = STEPS, **settings: Any) -> Scenario:
     """Typical ads, drawn afresh for each run. `settings` are those of `typical_rates` and of `Scenario`."""
-    rates = typical_rates(runs, seed, **{name: settings.pop(name) for name in ("arms", "rate") if name in settings})
+    rates = typical_rates(
+        runs, seed, **{name: settings.pop(name) for name in ("arm_count", "rate") if name in settings}
+    )
     pages = settings.pop("pages", PAGES)
     return Scenario(rates, pages, block=max(pages // steps, 1), traffic=traffic, **settings)
 
@@ -79,9 +81,9 @@ def worlds(ours: dict[str, Any], runs: int, seed: int, delay: float) -> None:
 
 def sizes(ours: dict[str, Any], runs: int, seed: int) -> None:
     cases: dict[str, dict[str, Any]] = {
-        "2 ads": {"arms": 2},
-        "50 ads": {"arms": 50},
-        "1,000 ads": {"arms": 1_000},
+        "2 ads": {"arm_count": 2},
+        "50 ads": {"arm_count": 50},
+        "1,000 ads": {"arm_count": 1_000},
         "rates of 0.05%": {"rate": 0.0005},
         "rates of 60%, 20,000 pages": {"rate": 0.6, "pages": 20_000},
         "30,000 pages": {"pages": 30_000},
@@ -90,7 +92,7 @@ def sizes(ours: dict[str, Any], runs: int, seed: int) -> None:
     }
     rows = []
     for case, settings in cases.items():
-        count, cells = max(runs // max(settings.get("arms", 0) // 20, 1), 8), []
+        count, cells = max(runs // max(settings.get("arm_count", 0) // 20, 1), 8), []
         for name in ("still", "mixed", "break"):
             traffic = WORLDS[name] if settings else replace(WORLDS[name], newcomers=0.5)
             scenario = world(traffic, count, seed, 1_000, **settings)

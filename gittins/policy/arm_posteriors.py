@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gittins._base.arrays import Floats, Records
-from gittins._base.jit import kernel
+from gittins._base.jit import kernel, with_fixed_types
 from gittins.arms import check_prior
 from gittins.errors import InputError
 from gittins.policy import defaults
@@ -35,12 +35,19 @@ def arm_posteriors(arms: list[Any], prior: Any) -> ArmPosteriors:
         hits = [arm.alpha or arm.clicks + 0.0 for arm in arms]
     except TypeError:
         raise InputError(_MIXED, "arms") from None
-    misses = [arm.beta or arm.impressions - arm.clicks + 0.0 for arm in arms]
-    counts = np.array(hits + misses + [-1.0 if arm.alpha else arm.pending + 0.0 for arm in arms])
+    counts = np.array(
+        hits
+        + [arm.beta or arm.impressions - arm.clicks + 0.0 for arm in arms]
+        + [-1.0 if arm.alpha else arm.pending + 0.0 for arm in arms],
+        float,
+    )
     alpha, beta, look_ahead = _add_prior(RULES, counts, alpha, beta)
-    return ArmPosteriors(States(BERNOULLI, *counts.reshape(3, -1)), [alpha, beta], look_ahead)
+    size = len(arms)
+    states = States(BERNOULLI, counts[:size], counts[size : 2 * size], counts[2 * size :])
+    return ArmPosteriors(states, [alpha, beta], look_ahead)
 
 
+@with_fixed_types
 @kernel(release_gil=False)
 def _add_prior(rules: Records, counts: Floats, alpha: float, beta: float) -> tuple[float, float, float]:
     """Turn three runs of `counts` (clicks, misses and pending impressions) into the arms' α, β and means.

@@ -55,9 +55,10 @@ def _play_run(packed_tables: Floats, model: Model, world: World, run: int, late:
         moment = worlds.moment_at(world.clock, step)
         now = _seconds(world.clock, moment.served + 0.5 * moment.pages)
         if moment.stage != stage:
-            stage, joined = moment.stage, worlds.present(world, run, moment.stage)
-            if len(joined) > len(eligible):
-                eligible = joined
+            stage, arms = moment.stage, np.empty(world.arms.shape[1], np.int64)
+            joined = worlds.list_present(world, run, stage, arms)
+            if joined > len(eligible):
+                eligible = arms[:joined]
                 _admit(model, eligible)
         if not serving.is_ready(model, now, room):
             model = serving.prepared(model, now, 4 * room)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gittins._base import random
-from gittins._base.arrays import Floats, Records
-from gittins._base.jit import inlined, kernel
+from gittins._base.arrays import Floats, Integers, Records
+from gittins._base.jit import kernel
 from gittins.errors import InputError
 from gittins.policy.records import COUNT
 from gittins.simulation import world as worlds
@@ -69,47 +69,63 @@ class ViewPlayer:
         baskets = scenario.traffic.basket_sigma
         view = View(*counts[:-1], scenario.values, scenario.sigma, baskets, rng, 0, scenario.impressions)
         at_once = not (scenario.late or baskets or scenario.half_life < math.inf)
+        room = 0 if at_once else len(world.runs) * scenario.traffic.segments * len(world.slots) + 1
+        arms, late = np.arange(scenario.arm_count), np.zeros(room, COUNT)
         for step in range(world.clock.steps):
             scores = np.ascontiguousarray(self.policy(view), np.float64)
             if scores.shape != shape or math.isnan(scores.max()):
                 raise InputError(f"a policy must return scores of shape {shape}, without NaN", "policies")
-            queue = _play_step(world, counts, queue, scores, step, at_once)
+            size = _show_step(world, counts, scores, step, arms, late)
+            if not at_once:
+                queue = _deliver(world, counts, queue, step, late[:size])
             view.served = min(view.served + scenario.block, scenario.impressions)
             view.left = scenario.impressions - view.served
             tick(len(world.runs))
 
 
-@kernel
-def _play_step(world: World, counts: _Counts, queue: Records, scores: Floats, step: int, at_once: bool) -> Records:
-    """Give each segment's pages to the arms with the top scores. Returns the queue, which may have grown."""
-    moment, rows = worlds.moment_at(world.clock, step), len(scores) // len(world.runs)
-    everyone, scratch = np.arange(scores.shape[1]), np.zeros(1, COUNT)
+@kernel(allocates=False)
+def _show_step(world: World, counts: _Counts, scores: Floats, step: int, arms: Integers, late: Records) -> int:
+    """Give each segment's pages to the arms with the top scores. `arms` is room for a list of them all.
+
+    If `late` has any room, rewards are put there as COUNTs whose serial is their run, and their number is returned.
+    Otherwise they are counted at once.
+    """
+    moment, rows, size = worlds.moment_at(world.clock, step), len(scores) // len(world.runs), 0
+    late_joiners = world.clock.newcomers > 0
     for run in range(len(world.runs)):
-        totals, rewards, candidates = world.runs[run], scratch[0], everyone
-        if world.arms[run, -1].joins:
-            candidates = worlds.present(world, run, moment.stage)
+        candidates = arms[: worlds.list_present(world, run, moment.stage, arms)] if late_joiners else arms
         for segment in range(len(world.segment_ends)):
             row, count = run * rows + min(segment, rows - 1), worlds.pages_in(world, moment, segment)
             for slot in range(len(world.slots) if count else 0):
-                arm, _, _ = random.highest(scores[row], candidates, slot, totals)
+                arm, _, _ = random.highest(scores[row], candidates, slot, world.runs[run])
                 clicks, reward = worlds.show(world, run, moment, segment, slot, arm, count)
                 counts.impressions[row, arm] += count
-                if at_once:
+                if not len(late):
                     counts.exposure[row, arm] += count
                     counts.clicks[row, arm] += clicks
                     counts.rewards[row, arm] += reward
                     continue
                 counts.waiting[row, arm] += count * math.exp(0.5 * min(moment.pages / world.clock.delay, 50.0))
-                if clicks:
-                    rewards.arm, rewards.segment, rewards.clicks, rewards.reward = arm, row - run * rows, clicks, reward
-                    queue = worlds.enqueued(world.clock, totals, world.arms[run, arm], queue, run, moment, rewards)
-        if not at_once:
-            due = worlds.take_due(totals, queue[run], moment.served + moment.pages)
-            _pass_time(world.clock, moment, counts, run * rows, rows, due)
+                late[size].serial, late[size].arm, late[size].segment = run, arm, row - run * rows
+                late[size].clicks, late[size].reward = clicks, reward
+                size += clicks > 0
+    return size
+
+
+@kernel
+def _deliver(world: World, counts: _Counts, queue: Records, step: int, late: Records) -> Records:
+    """Queue a step's rewards, and count those that have come. Returns the queue, which may have grown."""
+    clock, runs, arms = world.clock, world.runs, world.arms
+    moment, rows = worlds.moment_at(clock, step), len(counts.clicks) // len(runs)
+    for each in late:
+        queue = worlds.enqueued(clock, runs[each.serial], arms[each.serial, each.arm], queue, each.serial, moment, each)
+    for run in range(len(runs)):
+        due = worlds.take_due(runs[run], queue[run], moment.served + moment.pages)
+        _pass_time(clock, moment, counts, run * rows, rows, due)
     return queue
 
 
-@inlined
+@kernel(allocates=False)
 def _pass_time(
     clock: worlds.Clock, moment: worlds.Moment, counts: _Counts, first: int, rows: int, due: Records
 ) -> None:

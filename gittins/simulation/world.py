@@ -41,6 +41,7 @@ class Clock(NamedTuple):
     batch: int
     half_life: float
     basket_sigma: float
+    newcomers: int
 
 
 class World(NamedTuple):
@@ -116,6 +117,7 @@ def make_world(scenario: Scenario, rates: Floats, rng: np.random.Generator) -> W
         scenario.batch,
         scenario.half_life,
         float(traffic.basket_sigma),
+        newcomers,
     )
     return World(clock, runs, arms, moving, best, levels, slots, shares / shares[-1], np.zeros(stages))
 
@@ -233,11 +235,11 @@ def take_due(totals: Any, queue: Records, now: float) -> Records:
     return queue[totals.queued : end]
 
 
-@kernel
-def present(world: World, run: int, stage: int) -> Integers:
-    """The arms that may be shown."""
-    arms, count = np.empty(world.arms.shape[1], np.int64), 0
+@kernel(allocates=False)
+def list_present(world: World, run: int, stage: int, arms: Integers) -> int:
+    """Put the arms that may be shown at the start of `arms`, and return how many they are."""
+    count = 0
     for arm in range(len(arms)):
         arms[count] = arm
         count += world.arms[run, arm].joins <= stage
-    return arms[:count]
+    return count

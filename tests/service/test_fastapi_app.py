@@ -106,8 +106,8 @@ def test_the_hot_routes_and_no_others_skip_fastapi(make_app):
         return call
 
     app.add_middleware(watch)
-    assert statuses(app, [*HOT, ("GET", "/healthz", None)]) == [200] * 5
-    assert routed == [True, False, False, False, False, True]
+    assert statuses(app, [*HOT, ("GET", "/healthz", None)]) == [200] * 6
+    assert routed == [True, False, False, False, False, False, True]
     assert len(fast_routes(app)) == len(HOT)
 
 
@@ -170,7 +170,7 @@ def test_middleware_and_exception_handlers_reach_the_hot_routes(make_app):
     found = replies(
         app, requests, [SERVING | {"Origin": "https://example.org", "Access-Control-Request-Method": "POST"}]
     )
-    assert [reply.status_code for reply in found] == [200] * 4 + [418, 200]
+    assert [reply.status_code for reply in found] == [200] * 5 + [418, 200]
     assert all({"x-stamp", "access-control-allow-origin"} <= reply.headers.keys() for reply in found)
 
 

@@ -84,7 +84,6 @@ class Committer:
         try:
             connection = self._connect()
             with connection.begin():
-                self._database.limit_waits(connection)
                 now = round(self._clock(), 3)  # as a decision id holds it
                 self._trusted.note(now)
                 shared = self._database.path is None

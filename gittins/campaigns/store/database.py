@@ -14,9 +14,10 @@ from gittins.errors import ConflictError, InputError, UnavailableError
 
 # For one transaction only, since a pooler hands the connection to others. A lock is waited for briefly, and then
 # tried again in a later commit. Without the last limit, a frozen replica would hold its campaigns for good.
-_POSTGRES_LIMITS = (
-    "SELECT set_config('synchronous_commit', 'on', true), set_config('lock_timeout', '25ms', true), "
-    "set_config('idle_in_transaction_session_timeout', '20s', true)"
+# It is a condition that is always true, so that it can ride on a transaction's first statement.
+POSTGRES_LIMITS = sa.text(
+    "(SELECT set_config('synchronous_commit', 'on', true) || set_config('lock_timeout', '25ms', true) "
+    "|| set_config('idle_in_transaction_session_timeout', '20s', true)) IS NOT NULL"
 )
 _LOCK_NOT_AVAILABLE = "55P03"
 _POSTGRES_FORM = re.compile(r"\s*(postgres(ql)?(\+\w+)?://|\w+\s*=)|.*password\s*=", re.IGNORECASE | re.DOTALL)
@@ -42,11 +43,6 @@ class Database:
         self.engine = sa.create_engine(sa.URL.create("sqlite", database=str(self.path)), hide_parameters=True)
         sa.event.listen(self.engine, "connect", _set_up_sqlite)
         sa.event.listen(self.engine, "begin", lambda connection: connection.connection.execute("BEGIN"))
-
-    def limit_waits(self, connection: sa.Connection) -> None:
-        """Call it first in a transaction that writes."""
-        if self.path is None:
-            connection.exec_driver_sql(_POSTGRES_LIMITS)
 
     def claim(self) -> None:
         """Become a SQLite file's one writer. Two would starve each other, and older SQLite can corrupt its log."""

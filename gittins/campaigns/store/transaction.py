@@ -12,6 +12,7 @@ from gittins.campaigns.events import Event, Result
 from gittins.campaigns.idempotency import GRACE_SECONDS, SeenEvents
 from gittins.campaigns.state import configured
 from gittins.campaigns.store import codec, loading, schema
+from gittins.campaigns.store.database import POSTGRES_LIMITS
 from gittins.campaigns.store.loading import WANTED, StoredCampaign, select_in
 from gittins.campaigns.store.trusted_time import TrustedTime
 from gittins.errors import LimitError, NotFoundError
@@ -25,13 +26,17 @@ _SEQUENCES_A_SECOND = 1_000_000
 _campaigns, _changes, _seen, _history = schema.campaigns, schema.changes, schema.seen_events, schema.history
 _WHICH: Any = sa.bindparam("which")
 _EXISTING = sa.select(_campaigns.c.name).where(_campaigns.c.name.in_(WANTED))
-_HEADS = _EXISTING.add_columns(_campaigns.c.sequence).order_by(_campaigns.c.name)
+_HEADS = _EXISTING.add_columns(_campaigns.c.sequence).where(POSTGRES_LIMITS).order_by(_campaigns.c.name)
 _LOCK_FREE, _LOCK_WAITING = _HEADS.with_for_update(skip_locked=True), _HEADS.with_for_update()
 _FIND_SEEN = sa.select(_seen.c.key, _seen.c.value).where(_seen.c.key.in_(WANTED))
 _SAVE_HEAD = _campaigns.update().where(_campaigns.c.name == _WHICH)
 _SAVE_SEEN = _seen.update().where(_seen.c.key == _WHICH)
 _DROP_CHANGES = _changes.delete().where(_changes.c.name == _WHICH)
 _ADD_CHANGE, _ADD_SEEN, _ADD_MOMENT = _changes.insert(), _seen.insert(), _history.insert()
+_ADD_SHARED_CHANGE = sa.text(  # one statement, to spare a round trip
+    "WITH head AS (UPDATE gittins_campaigns SET sequence = :sequence WHERE name = :name) "
+    "INSERT INTO gittins_changes (name, sequence, content) VALUES (:name, :sequence, :content)"
+)
 
 Cache = dict[str, StoredCampaign]
 
@@ -63,7 +68,9 @@ class Transaction:
         It waits for a lock, up to the transaction's `lock_timeout`, only when it has no other campaign to work on.
         """
         cache, busy = self._cache, set[str]()
-        if self._shared and names:
+        if self._shared and not names:
+            self._connection.execute(sa.select(POSTGRES_LIMITS))
+        elif self._shared:
             heads = dict(select_in(self._connection, _LOCK_FREE if len(names) > 1 else _LOCK_WAITING, sorted(names)))
             busy = {name for (name,) in select_in(self._connection, _EXISTING, names - heads.keys())}
             for name in names - busy:
@@ -121,13 +128,12 @@ class Transaction:
         return count == _PRUNED_AT_ONCE
 
     def write(self) -> None:
-        dropped, added, heads, moments = [], [], [], []
+        dropped, added, moments = [], [], []
         for name, campaign in self._touched.items():
             if row := campaign.next_row():
                 content, is_snapshot = row
                 added.append({"name": name, "sequence": campaign.sequence, "content": content})
                 dropped += [{"which": name}] * is_snapshot
-                heads += [{"which": name, "sequence": campaign.sequence}] * self._shared
             noted = campaign.state.extras.history.moments
             while noted:
                 time, counts = noted.pop()
@@ -140,8 +146,7 @@ class Transaction:
                 new.append({"key": key, "value": value, "expires": expires + behind})
         for statement, rows in (
             (_DROP_CHANGES, dropped),
-            (_ADD_CHANGE, added),
-            (_SAVE_HEAD, heads),
+            (_ADD_SHARED_CHANGE if self._shared else _ADD_CHANGE, added),
             (_ADD_SEEN, new),
             (_SAVE_SEEN, old),
             (_ADD_MOMENT, moments),
