@@ -17,7 +17,7 @@ import numpy as np
 from gittins._base.arrays import Floats
 from gittins._base.files import replacing
 from gittins._base.jit import CORES
-from gittins._base.kernel_cache import PACKAGE, source_hash
+from gittins._base.kernel_cache import sources_digest
 from gittins.errors import ConflictError, GittinsError, InputError, UnavailableError
 from gittins.tables import format, plan
 from gittins.tables.grid import Grid
@@ -42,7 +42,7 @@ class Build:
 
     def _saved(self, task: plan.Task) -> Path:
         """Named for the call and for the code that makes it, so that no build resumes from another's results."""
-        code = source_hash(PACKAGE / "solvers") + source_hash(PACKAGE / "tables")
+        code = sources_digest(__name__).hex()
         call = f"{code} {task.function.__name__} {task.arguments!r}"
         return self._folder / f"{hashlib.sha256(call.encode()).hexdigest()[:32]}.npy"
 

@@ -40,6 +40,12 @@ def test_a_kernel_is_compiled_again_when_a_constant_in_a_plain_module_changes(tr
     assert [answer_and_cache_hits(trial, constant) for constant in (1, 1, 2)] == [(1, 0), (1, 1), (2, 0)]
 
 
+def test_a_kernel_is_kept_when_a_module_that_it_does_not_import_changes(trial):
+    answer_and_cache_hits(trial)
+    (trial.parent / "markov.py").write_text("")
+    assert answer_and_cache_hits(trial) == (1, 1)
+
+
 def test_a_damaged_or_full_cache_costs_only_a_compile(trial):
     assert answer_and_cache_hits(trial, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))) == (1, 0)
     assert answer_and_cache_hits(trial) == (1, 0)

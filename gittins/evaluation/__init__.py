@@ -1,0 +1,3 @@
+"""What another policy would have earned, estimated from a decision log."""
+
+__all__: list[str] = []
