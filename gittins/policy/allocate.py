@@ -58,7 +58,7 @@ class PendingAllocation:
 
         # Each arm's bonus is looked up along the path that the batch could take it, and interpolated between.
         self._evidence = first + second if family == BERNOULLI else first
-        self._growth = _growth(self._evidence, self._count)
+        self._growth = growth_path(self._evidence, self._count)
         later_first = first[:, None] * self._growth
         if family == BERNOULLI:
             later_second = second[:, None] * self._growth
@@ -79,20 +79,20 @@ class PendingAllocation:
             losses = cautious_loss(TUNING.caution, deviations[:, None], 1.0 / self._growth)
             means, bonuses = means - most, bonuses + (most[:, None] - losses)
         rng = np.random.default_rng(self._seed)
-        counts = _share(values * means, values[:, None] * bonuses, self._evidence, self._count, rng)
+        counts = share_by_level(values * means, values[:, None] * bonuses, self._evidence, self._count, rng)
         return Allocation(
             dict(zip((arm.id for arm in self._arms), counts.tolist(), strict=True)), self._posteriors.prior
         )
 
 
-def _growth(evidence: Floats, count: int) -> Floats:
+def growth_path(evidence: Floats, count: int) -> Floats:
     """For each arm, geometric factors on its evidence from 1 to what the whole batch would give."""
     spans = np.log1p(count / evidence)
     steps = min(math.ceil(spans.max() / _STEP) + 2, 80)
     return np.exp(spans[:, None] * np.linspace(0.0, 1.0, steps))
 
 
-def _share(means: Floats, bonuses: Floats, evidence: Floats, count: int, rng: np.random.Generator) -> Integers:
+def share_by_level(means: Floats, bonuses: Floats, evidence: Floats, count: int, rng: np.random.Generator) -> Integers:
     """Counts that sum to `count`, for scores means + bonuses, where `bonuses` follows `growth`."""
     falling = np.minimum.accumulate(bonuses, axis=1)
     sure, most = _bracket(means, np.log(np.maximum(falling, 1e-300)), evidence, count)
