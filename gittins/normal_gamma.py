@@ -1,11 +1,16 @@
 """Gittins indices for Gaussian rewards of unknown variance."""
 
+import math
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from gittins.indices import broadcast_index
-from gittins.solvers.posteriors import NORMAL_GAMMA
+from gittins._base import checks
+from gittins.arms import check_kappa, check_mean, check_shape
+from gittins.indices import SCALAR_TYPES, broadcast_index
+from gittins.indices.lookup import bonus
+from gittins.solvers.posteriors import GAUSSIAN, NORMAL_GAMMA
+from gittins.solvers.query import check_discount, check_tol
 
 
 def index(
@@ -22,4 +27,8 @@ def index(
     From n rewards and no prior: kappa = n, a = (n−1)/2, and b is half their squared deviations' sum. The
     index is finite only for a > ½. Its bonus is within 0.1% of the truth, or within `tol`. Arrays broadcast.
     """
+    if {type(mean), type(kappa), type(a), type(b), type(gamma), type(horizon)} <= SCALAR_TYPES:
+        centre, weight, shape = check_mean(mean), check_kappa(kappa), check_shape(a)
+        scale, (discount, pulls) = math.sqrt(checks.positive(b, "b") / shape), check_discount(gamma, horizon)
+        return centre + scale * bonus(GAUSSIAN, weight, shape, discount, pulls, check_tol(tol).at_scale(scale))
     return broadcast_index(NORMAL_GAMMA, {"mean": mean, "kappa": kappa, "a": a, "b": b}, gamma, horizon, tol)

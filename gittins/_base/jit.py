@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, TypeVar, cast, overload
 
 import numba
+from numba.extending import register_jitable
 
 from gittins._base.kernel_cache import KernelCache
 
@@ -15,11 +16,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels run in thread pools: numba's own parallel=True dies after a fork or under concurrent callers.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 LANES = 8  # doubles in the widest vector
+# "contract" allows fused multiply-adds. Full fastmath would make `isnan` false.
+_ARITHMETIC = {"error_model": "numpy", "fastmath": {"contract"}}
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    # "contract" allows fused multiply-adds. Full fastmath would make `isnan` false.
-    compiled = numba.njit(function, error_model="numpy", fastmath={"contract"}, **options)
+    compiled = numba.njit(function, **_ARITHMETIC, **options)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
@@ -42,6 +44,12 @@ def kernel(function: Any = None, /, *, release_gil: bool = True, allocates: bool
 def inlined(function: Function) -> Function:
     """A kernel that is copied into its callers, for use in their inner loops."""
     return _compile(function, forceinline=True)
+
+
+def inline_in_kernels(*functions: Callable[..., Any]) -> None:
+    """Let kernels call plain functions as if they were `inlined`. Python callers still get the interpreter."""
+    for function in functions:
+        register_jitable(forceinline=True, **_ARITHMETIC)(function)
 
 
 def with_fixed_types(compiled: Function) -> Function:

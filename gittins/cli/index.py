@@ -1,4 +1,7 @@
-"""The index of one arm. After W wins and L losses from a uniform prior, ALPHA is W + 1 and BETA is L + 1."""
+"""The index of one arm. After W wins and L losses from a uniform prior, ALPHA is W + 1 and BETA is L + 1.
+
+Example: gittins index 47 12198 --horizon 1e6
+"""
 
 from argparse import ArgumentParser, Namespace
 
@@ -27,7 +30,8 @@ def run(options: Namespace) -> None:
 
     from gittins.indices import lookup
     from gittins.solvers import posteriors
-    from gittins.tables import loading
+    from gittins.solvers.query import check_discount
+    from gittins.tables import format, loading
 
     if options.normal:
         form, given = posteriors.NORMAL, options.normal
@@ -36,7 +40,10 @@ def run(options: Namespace) -> None:
     else:
         form, given = posteriors.BETA, (options.alpha, options.beta)
     fields = dict(zip(form.checks, given, strict=True))
-    answers = lookup.look_up(loading.default_tables(), form, fields, options.gamma, options.horizon, options.tol)
+    needed = format.Subset(form.family, *check_discount(options.gamma, options.horizon))
+    answers = lookup.look_up(
+        loading.Tables(loading.default_paths(), needed), form, fields, options.gamma, options.horizon, options.tol
+    )
     found = answers.solved().indices().first()
     if options.json:
         print_json(found)

@@ -1,7 +1,6 @@
 """`index` and `solve` for Bernoulli arms, and the broadcasting that every family's `index` shares."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, overload
 
 import numpy as np
@@ -9,10 +8,8 @@ from numpy.typing import ArrayLike
 
 from gittins._base import arrays, checks
 from gittins._base.arrays import Floats
-from gittins._base.jit import CORES
 from gittins.errors import InputError
 from gittins.indices import lookup
-from gittins.solvers import bernoulli
 from gittins.solvers.posteriors import BERNOULLI, BETA, Parameterisation
 from gittins.solvers.query import check_discount, check_tol
 from gittins.solvers.solution import Solution
@@ -21,7 +18,7 @@ from gittins.tables import loading
 __all__: list[str] = []  # `index` and `solve` are public as `gittins.index` and `gittins.solve`
 
 _CHUNK = 32_768  # states whose working arrays stay in the cache
-_PLAIN = frozenset({int, float, np.float64, type(None)})
+SCALAR_TYPES = frozenset({int, float, np.float64, type(None)})  # these take a path that makes no arrays
 
 
 @overload
@@ -42,7 +39,7 @@ def index(alpha: Any, beta: Any, gamma: Any = None, horizon: Any = None, tol: An
     The bonus over the mean is within 0.1% of the truth, or within `tol`. Tables answer where they can, and a
     solver does otherwise. Arrays broadcast.
     """
-    if {type(alpha), type(beta), type(gamma), type(horizon)} <= _PLAIN:
+    if {type(alpha), type(beta), type(gamma), type(horizon)} <= SCALAR_TYPES:
         alpha, beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
         gamma, horizon = check_discount(gamma, horizon)
         return alpha / (alpha + beta) + lookup.bonus(BERNOULLI, alpha, beta, gamma, horizon, check_tol(tol))
@@ -62,6 +59,8 @@ def solve(
 
     The bounds are proven where that is quick, and estimated otherwise. `certify` insists on the proof.
     """
+    from gittins.solvers import bernoulli  # here, so that importing this package does not load numba
+
     alpha, beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
     return bernoulli.solve(alpha, beta, *check_discount(gamma, horizon), check_tol(tol), certify)
 
@@ -87,11 +86,7 @@ def broadcast_index(form: Parameterisation, fields: dict[str, Any], gamma: Any, 
         np.add(answers.states.mean, answers.bonus_and_error[0], out=result[start : start + _CHUNK])
 
     starts = range(0, len(result), _CHUNK)
-    if len(starts) > 2:
-        with ThreadPoolExecutor(CORES) as pool:
-            unfinished = list(pool.map(from_tables, starts))
-    else:
-        unfinished = list(map(from_tables, starts))
+    unfinished = lookup.map_on_all_cores(from_tables, starts) if len(starts) > 2 else list(map(from_tables, starts))
     for start, answers in zip(starts, unfinished, strict=True):
         if answers is not None:
             finish(start, answers.solved())
@@ -99,7 +94,7 @@ def broadcast_index(form: Parameterisation, fields: dict[str, Any], gamma: Any, 
 
 
 def _discount_arrays(gamma: Any, horizon: Any) -> dict[str, Floats]:
-    if {type(gamma), type(horizon)} <= _PLAIN:
+    if {type(gamma), type(horizon)} <= SCALAR_TYPES:
         return dict(zip(("gamma", "horizon"), map(np.array, check_discount(gamma, horizon)), strict=True))
     gammas = arrays.floats(1.0 if gamma is None else gamma, "gamma", lambda g, f: checks.number(g, f, 0.0, 1.0))
     if horizon is None:

@@ -1,24 +1,27 @@
-"""Look up a query from a lattice, a surface or a solver, whichever first meets its tolerance."""
+"""Look up a query from a lattice, a surface or a solver, whichever first meets its tolerance.
+
+The solvers are imported when they are first needed, because they load numba, which a single table read does not need.
+"""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gittins._base.arrays import Floats, broadcast
-from gittins._base.jit import CORES
 from gittins.results.indices import Index, Indices
-from gittins.solvers import dispatch
 from gittins.solvers.posteriors import Parameterisation, States
 from gittins.solvers.query import ANY, DEFAULT, Query, Tolerance, check_discount, check_tol
 from gittins.solvers.solution import Solution
-from gittins.tables import packed
+from gittins.tables import reading
 from gittins.tables.loading import Tables, default_tables
 
-_SOURCES = np.array([None, "table", "interpolated", "solved", "solved"])  # by the codes in `packed`
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_SOURCES = np.array([None, "table", "interpolated", "solved", "solved"])  # by the codes in `reading`
 _CERTIFIED = np.array([False, True, False, False, True])
 
 
@@ -39,6 +42,8 @@ class SolveCache:
 
     def solve(self, query: Query) -> Solution:
         if (solution := self.get(query)) is None:
+            from gittins.solvers import dispatch
+
             solution = self._solutions[query] = dispatch.solve(query)
             if len(self._solutions) > self._size:
                 self._solutions.popitem(last=False)
@@ -46,6 +51,15 @@ class SolveCache:
 
 
 SOLVE_CACHE = SolveCache(30_000)
+
+
+def map_on_all_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from gittins._base.jit import CORES
+
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(function, items))
 
 
 class Lookup:
@@ -59,15 +73,15 @@ class Lookup:
     def __init__(self, tables: Tables, states: States, gamma: Floats, horizon: Floats, tolerance: Tolerance):
         family, first, second, _, scale = self.states = states
         if scale is not None and len(scale) and tolerance != ANY:
-            tolerance = Tolerance(tolerance.absolute / float(scale.max()), tolerance.relative)
+            tolerance = tolerance.at_scale(float(scale.max()))
         self.gamma, self.horizon, self.tolerance = gamma, horizon, tolerance
         self._out = np.empty((3, len(first)))
-        self.missing = packed.read_many(tables.packed, family, gamma, horizon, first, second, *tolerance, self._out)
+        self.missing = tables.read_many(tables.packed, family, gamma, horizon, first, second, *tolerance, self._out)
 
     def queries(self, most: int = -1) -> dict[Query, list[int]]:
         """What is left to solve, each query once, with the states that wait for it; `most` stops early."""
         states, found = self.states, dict[Query, list[int]]()
-        places = np.flatnonzero(self._out[2] == packed.MISSING)
+        places = np.flatnonzero(self._out[2] == reading.MISSING)
         tolerance = DEFAULT if self.tolerance == ANY else self.tolerance
         columns = (states.first, states.second, self.gamma, self.horizon)
         rows = zip(*(column.take(places, mode="clip").tolist() for column in columns), strict=True)
@@ -80,7 +94,7 @@ class Lookup:
 
     def fill(self, queries: Mapping[Query, list[int]], solutions: Iterable[Solution]) -> None:
         for places, found in zip(queries.values(), solutions, strict=True):
-            source = packed.SOLVED_CERTIFIED if found.certified else packed.SOLVED
+            source = reading.SOLVED_CERTIFIED if found.certified else reading.SOLVED
             self._out[:, places] = [[found.bonus], [found.error], [source]]
         self.missing = 0
 
@@ -88,11 +102,7 @@ class Lookup:
         """Solve what is missing here and now, on all cores if there is much."""
         if self.missing:
             queries = self.queries()
-            if len(queries) < 32:
-                self.fill(queries, map(SOLVE_CACHE.solve, queries))
-            else:
-                with ThreadPoolExecutor(CORES) as pool:
-                    self.fill(queries, pool.map(SOLVE_CACHE.solve, queries))
+            self.fill(queries, (map if len(queries) < 32 else map_on_all_cores)(SOLVE_CACHE.solve, queries))
         return self
 
     @property
@@ -121,7 +131,8 @@ def look_up(
 
 def bonus(family: int, first: float, second: float, gamma: float, horizon: float, tolerance: Tolerance) -> float:
     """One standard bonus, without the cost of arrays."""
-    found, _, source = packed.read_one(default_tables().packed, family, first, second, gamma, horizon, *tolerance)
-    if source != packed.MISSING:
+    tables, (absolute, relative) = default_tables(), tolerance
+    found, _, source = tables.read_one(tables.packed, family, first, second, gamma, horizon, absolute, relative)
+    if source != reading.MISSING:
         return found
     return SOLVE_CACHE.solve(Query(family, first, second, gamma, horizon, tolerance)).bonus

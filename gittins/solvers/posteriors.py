@@ -28,8 +28,9 @@ class States(NamedTuple):
 
 
 class Parameterisation(NamedTuple):
-    """A way to give a posterior: each field's check, and how the fields make states."""
+    """A way to give a posterior: its family, each field's check, and how the fields make states."""
 
+    family: int
     checks: dict[str, Callable[[Any, str], float]]
     states: Callable[..., States]
 
@@ -38,14 +39,17 @@ class Parameterisation(NamedTuple):
 
 
 BETA = Parameterisation(
+    BERNOULLI,
     {"alpha": checks.positive, "beta": checks.positive},
     lambda alpha, beta: States(BERNOULLI, alpha, beta, alpha / (alpha + beta)),
 )
 NORMAL = Parameterisation(
+    GAUSSIAN,
     {"mean": check_mean, "n": check_kappa, "sigma": checks.positive},
     lambda mean, n, sigma: States(GAUSSIAN, n, np.full_like(n, math.inf), mean, sigma),
 )
 NORMAL_GAMMA = Parameterisation(
+    GAUSSIAN,
     {"mean": check_mean, "kappa": check_kappa, "a": check_shape, "b": checks.positive},
     lambda mean, kappa, a, b: States(GAUSSIAN, kappa, a, mean, np.sqrt(b / a)),
 )

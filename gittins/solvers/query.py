@@ -21,6 +21,10 @@ class Tolerance(NamedTuple):
     def __call__(self, bonus: float) -> float:
         return self.absolute if self.relative == math.inf else min(self.absolute, self.relative * bonus)
 
+    def at_scale(self, scale: float) -> "Tolerance":
+        """The tolerance for a standard bonus that will be multiplied by `scale`."""
+        return self if self.absolute == math.inf else Tolerance(self.absolute / scale, self.relative)
+
     def certified(self) -> "Tolerance":
         """The same, with the absolute bound that a certificate adds by default."""
         return Tolerance(CERTIFIED_TOL, PROMISE) if self == DEFAULT else self

@@ -8,9 +8,10 @@ import hashlib
 import io
 import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -19,6 +20,7 @@ from numpy.typing import NDArray
 from gittins._base.files import replacing
 from gittins.errors import TableError
 from gittins.results.tables import FileInfo, LatticeInfo, SurfaceInfo
+from gittins.solvers.posteriors import BERNOULLI
 from gittins.solvers.query import PROMISE
 from gittins.tables.specs import SURFACES
 
@@ -49,7 +51,7 @@ class Lattice:
     @property
     def starts(self) -> NDArray[np.int64]:
         """Where each horizon's triangle starts in `bonus`, and where the last one ends."""
-        return np.concatenate([[0], np.cumsum(self.rows * (self.rows + 1) // 2)])
+        return _triangle_starts(self.rows)
 
     def entries(self, places: NDArray[np.int64]) -> NDArray[np.float64]:
         """Rows (alpha, beta, horizon, bonus, error) for some places in `bonus`."""
@@ -135,6 +137,21 @@ class TableFile:
         return FileInfo(self.path.name, self.sha256, lattices, surfaces)
 
 
+class Subset(NamedTuple):
+    """The tables that could answer for one family, at one γ and one horizon, which is infinite for G."""
+
+    family: int
+    gamma: float
+    horizon: float
+
+    def matches(self, attributes: Any) -> bool:
+        """Whether a group with these attributes is a surface of the right kind, or a lattice with the right γ."""
+        if "name" in attributes:
+            spec = SURFACES[attributes["name"]]
+            return spec.family == self.family and spec.finite == (self.gamma == 1.0)
+        return self.family == BERNOULLI and bool(attributes["gamma"] == self.gamma)
+
+
 def write(path: Path, lattices: list[Lattice], surfaces: list[Surface]) -> None:
     """Write the file whole, or leave what was there."""
     with replacing(path) as draft:
@@ -166,30 +183,31 @@ def _write_group(group: Any, table: Any) -> None:
             group.attrs[field.name] = value
 
 
-def read(path: Path) -> TableFile:
-    """The whole file, in memory. Anything amiss raises a `TableError` that names it."""
+def read(path: Path, only: Subset | None = None) -> TableFile:
+    """The whole file in memory, or `only` some of its tables. Anything amiss raises a `TableError` that names it."""
     try:
-        with path.open("rb") as raw:
-            block = raw.read(_BLOCK)
-            if not block.startswith(_MAGIC):
+        with path.open("rb", buffering=0) as raw:  # a buffer would cost a second copy of the file
+            if raw.read(len(_MAGIC)) != _MAGIC:
                 raise TableError(f"{path} is not a gittins table file, or has lost its start")
             if os.fstat(raw.fileno()).st_size > MAX_FILE_BYTES:
                 raise TableError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-            content = raw.read()
+            raw.seek(0)
+            content = raw.readall()
     except OSError as error:
         raise TableError(f"{path} cannot be read: {error.strerror}") from None
-    digest = hashlib.sha256(content).hexdigest()
-    if block != _user_block(digest):
+    digest = hashlib.sha256(memoryview(content)[_BLOCK:]).hexdigest()
+    if content[:_BLOCK] != _user_block(digest):
         raise TableError(f"{path} fails its checksum: it is truncated, corrupt or was edited. Build it again")
     try:
-        with h5py.File(io.BytesIO(block + content), "r") as file:
+        with h5py.File(io.BytesIO(content), "r") as file:
             version = int(file.attrs["format_version"])
             if version > FORMAT_VERSION:
                 raise TableError(
                     f"{path} has the newer format {version}, and this release reads format {FORMAT_VERSION}. "
                     "Upgrade gittins-index"
                 )
-            lattices, surfaces = (_read_groups(file["lattices"], Lattice), _read_groups(file["surfaces"], Surface))
+            lattices = _read_groups(file["lattices"], Lattice, only)
+            surfaces = _read_groups(file["surfaces"], Surface, only)
         if not all(table.is_sound() for table in lattices + surfaces):
             raise ValueError("a table's shape or values are wrong")
     except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError, OverflowError) as error:
@@ -197,8 +215,23 @@ def read(path: Path) -> TableFile:
     return TableFile(path, digest, lattices, surfaces)
 
 
-def _read_groups(parent: Any, kind: Any) -> list[Any]:
+def _read_groups(parent: Any, kind: Any, only: Subset | None) -> list[Any]:
     groups = [parent[str(number)] for number in range(len(parent))]
+    groups = [group for group in groups if only is None or only.matches(group.attrs)]
     if sum(group[name].nbytes for group in groups for name in group) > MAX_FILE_BYTES:
         raise ValueError(f"its arrays would pass the limit of {MAX_FILE_BYTES:,} bytes")
+    if only is not None and kind is Lattice:
+        return [triangle for group in groups for triangle in _read_triangles(group, only.horizon)]
     return [kind(**group.attrs, **{name: group[name][()] for name in group}) for group in groups]
+
+
+def _read_triangles(group: Any, horizon: float) -> Iterator[Lattice]:
+    """What a lattice's group holds for one horizon, as a lattice of its own."""
+    horizons, rows = group["horizon"][()], group["rows"][()]
+    for place in np.flatnonzero(horizons == (0 if horizon == math.inf else horizon)):
+        start, stop = _triangle_starts(rows)[place : place + 2]
+        yield Lattice(**group.attrs, horizon=horizons[[place]], rows=rows[[place]], bonus=group["bonus"][start:stop])
+
+
+def _triangle_starts(rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.concatenate([[0], np.cumsum(rows * (rows + 1) // 2)])

@@ -1,15 +1,17 @@
 """Finding table files and holding them in memory."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
-from importlib.resources import files
+from importlib import import_module
 from pathlib import Path
 
-from gittins.errors import TableError
-from gittins.tables import format, packed
+import numpy as np
 
-SHIPPED = Path(str(files("gittins_tables") / "default.h5"))
+from gittins.errors import TableError
+from gittins.tables import format, reading
+
+SHIPPED = Path(import_module("gittins_tables").__path__[0], "default.h5")
 
 
 def table_paths(places: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -24,16 +26,31 @@ def table_paths(places: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 
 class Tables:
-    """Table files, in memory."""
+    """Table files in memory, `packed` in one array, with the functions that read it.
 
-    def __init__(self, paths: Iterable[Path]) -> None:
-        read = [format.read(path) for path in paths]
-        self.files = [file.describe() for file in read]
-        self.packed = packed.pack([t for f in read for t in f.lattices], [t for f in read for t in f.surfaces])
+    With `only` they serve a process that reads a state or two and ends. Then just those tables are loaded, and the
+    interpreter runs `read_many`, since loading numba takes as long as thousands of such reads.
+    """
+
+    def __init__(self, paths: Iterable[Path], only: format.Subset | None = None) -> None:
+        read = [format.read(path, only) for path in paths]
+        self.packed = reading.pack([t for f in read for t in f.lattices], [t for f in read for t in f.surfaces])
+        self.read_many: Callable[..., int]
+        if only is None:
+            from gittins.tables import packed
+
+            self.files = [file.describe() for file in read]
+            self.read_one, self.read_many = packed.read_one, packed.read_many
+        else:
+            self.read_many = np.errstate(all="ignore")(reading.read_many)  # kernels give infinities silently too
+
+
+def default_paths() -> list[Path]:
+    """The shipped tables, and those in the file or folder that GITTINS_TABLES names."""
+    place = os.environ.get("GITTINS_TABLES")
+    return table_paths([place] if place else [])
 
 
 @cache
 def default_tables() -> Tables:
-    """The shipped tables, and those in the file or folder that GITTINS_TABLES names."""
-    place = os.environ.get("GITTINS_TABLES")
-    return Tables(table_paths([place] if place else []))
+    return Tables(default_paths())

@@ -10,7 +10,7 @@ from gittins._base.arrays import Floats
 from gittins.solvers.dispatch import solve
 from gittins.solvers.posteriors import BERNOULLI, GAUSSIAN
 from gittins.solvers.query import ANY, Query, Tolerance
-from gittins.tables import packed
+from gittins.tables import packed, reading
 from gittins.tables.format import Surface
 from gittins.tables.specs import SURFACES, SurfaceSpec
 
@@ -74,7 +74,7 @@ def assemble(name: str, nodes: Floats, checks: Floats) -> Surface:
     seen = np.zeros([len(axis) - 1 for axis in axes], np.float32)
     surface = Surface(name, *axes, np.ascontiguousarray(coefficients, np.float32), seen)
 
-    alone = packed.pack([], [surface])
+    alone = reading.pack([], [surface])
     for *point, bonus in checks.T.tolist():
         read, _, _ = read_query(alone, query_at(spec, *point), ANY)
         i, j, k = (min(np.searchsorted(a, x, "right"), len(a) - 1) - 1 for a, x in zip(axes, point, strict=True))

@@ -15,7 +15,7 @@ from gittins.solvers.dispatch import solve
 from gittins.solvers.posteriors import BERNOULLI
 from gittins.solvers.query import DEFAULT, MIN_TOL, Query, Tolerance
 from gittins.solvers.solution import Solution
-from gittins.tables import format, packed, surfaces
+from gittins.tables import format, reading, surfaces
 from gittins.tables.specs import SURFACES
 
 # A query, and the bonus and error that the file gives for it.
@@ -56,10 +56,10 @@ def _lattice_claims(table: format.Lattice, sample: int, rng: np.random.Generator
 
 def _surface_claims(table: format.Surface, sample: int, rng: np.random.Generator) -> Iterator[Claim]:
     """Random states, of which only those that the surface would answer by default make a claim."""
-    alone, spec = packed.pack([], [table]), SURFACES[table.name]
+    alone, spec = reading.pack([], [table]), SURFACES[table.name]
     for _ in range(sample):
         first, second, ahead = (math.exp(rng.uniform(*np.log(axis[[0, -1]]))) for axis in table.axes)
         query = surfaces.query_at(spec, first, second, round(ahead) if spec.finite else ahead)
         bonus, error, source = surfaces.read_query(alone, query, DEFAULT)
-        if source != packed.MISSING:
+        if source != reading.MISSING:
             yield query, bonus, error

@@ -75,3 +75,18 @@ def test_choose_and_allocate():
     batch = gittins.allocate(arms, 10_000, horizon=100_000)
     assert sum(batch.values()) == 10_000
     assert 100 < batch["unsure"] < 3_000
+
+
+@pytest.mark.parametrize("asked", [{"gamma": 0.9999}, {"horizon": 5}, {"gamma": 0.9, "horizon": 4, "tol": 1e-3}])
+def test_numbers_and_arrays_give_the_same(asked):
+    assert normal.index(-2, 7, 3.5, **asked) == normal.index([-2], 7, 3.5, **asked)[0]
+    assert normal_gamma.index(-2, 7, 3, 40, **asked) == normal_gamma.index([-2], 7, 3, 40, **asked)[0]
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf, None, True, "1", -1e31])
+def test_a_bad_number_names_its_field(bad):
+    for function, names in ((normal.index, "mean n sigma"), (normal_gamma.index, "mean kappa a b")):
+        for name in names.split():
+            with pytest.raises(gittins.InputError) as caught:
+                function(**dict.fromkeys(names.split(), 2) | {name: bad}, gamma=0.9)
+            assert caught.value.field == name

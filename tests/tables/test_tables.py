@@ -16,7 +16,7 @@ import gittins
 import naive
 from gittins.indices import lookup
 from gittins.solvers import posteriors
-from gittins.tables import format, loading, packed
+from gittins.tables import format, loading, packed, reading
 from gittins.tables.build import Build
 from gittins.tables.grid import Grid, LatticeOptions, read_grid
 from gittins.tables.specs import SURFACES
@@ -167,9 +167,9 @@ def test_only_an_infinite_tolerance_reads_past_a_surfaces_edge(family):
     selection = packed.select(tables, family, 0.9997, math.inf)
     assert selection.surface == packed.endless(family, selection.log_ahead).surface
     bonus, error, source = packed.read(tables, family, selection, *state, math.inf, math.inf)
-    assert (bonus > 0, error, source) == (True, math.inf, packed.INTERPOLATED)
+    assert (bonus > 0, error, source) == (True, math.inf, reading.INTERPOLATED)
     bonus, error, source = packed.read(tables, family, selection, *state, 1.0, math.inf)
-    assert (math.isnan(bonus), error, source) == (True, math.inf, packed.MISSING)
+    assert (math.isnan(bonus), error, source) == (True, math.inf, reading.MISSING)
 
 
 def test_a_surface_is_built_with_errors_that_hold(tmp_path, monkeypatch):
