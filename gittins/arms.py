@@ -155,9 +155,9 @@ def check_arms(arms: Any) -> list[Arm]:
     if type(arms) is not list and not isinstance(arms, Iterable):
         raise InputError(f"must be a list of Arm, not {reprlib.repr(arms)}", "arms")
     listed = list(arms)
-    ids = [arm.id for arm in listed if isinstance(arm, Arm)]
-    if len(ids) < len(listed):
-        place = next(place for place, arm in enumerate(listed) if not isinstance(arm, Arm))
-        raise InputError(f"must be an Arm, not {reprlib.repr(listed[place])}", f"arms[{place}]")
-    check_unique(ids)
+    if not 0 < len({arm.id for arm in listed if isinstance(arm, Arm)}) == len(listed) <= MAX_ARMS:
+        for place, arm in enumerate(listed):
+            if not isinstance(arm, Arm):
+                raise InputError(f"must be an Arm, not {reprlib.repr(arm)}", f"arms[{place}]")
+        check_unique([arm.id for arm in listed])
     return listed

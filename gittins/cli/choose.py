@@ -1,10 +1,15 @@
-"""Rank the ads in a report, or with --count split a batch of impressions among them."""
+"""Rank the ads in a report, or with --count split a batch of impressions among them.
+
+Example: gittins choose report.csv --standings
+"""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from typing import Any
 
 from gittins.cli import breakdown, options as shared
 from gittins.cli.output import print_json, print_table
+from gittins.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,11 +17,16 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_discount(parser)
     shared.add_prior(parser)
     parser.add_argument("--count", type=float, help="impressions to split")
+    parser.add_argument(
+        "--standings", action="store_true", help="add each ad's chance of being best, expected loss and interval"
+    )
     parser.add_argument("--seed", type=int, help="makes ties repeatable")
     shared.add_json(parser)
 
 
 def run(options: Namespace) -> None:
+    if options.standings and options.count is not None:
+        raise InputError("give --standings or --count, but not both")
     report = shared.report(options)
     arms, effective = {arm.id: arm for arm in report.arms}, breakdown.effective_arms(report)
 
@@ -31,12 +41,29 @@ def run(options: Namespace) -> None:
         else:
             print_table(("id", "impressions"), sorted(allocation.items(), key=lambda item: -item[1]))
         return
-    choice = choose(effective, **settings)
-    ranking = [
-        asdict(entry) | {"clicks": arms[entry.id].clicks, "impressions": arms[entry.id].impressions}
-        for entry in choice.ranking
-    ]
+    choice = choose(effective, standings=bool(options.standings), **settings)
+    result = asdict(choice)
+    for entry in result["ranking"]:
+        entry.update(clicks=arms[entry["id"]].clicks, impressions=arms[entry["id"]].impressions)
     if options.json:
-        print_json({"arm": choice.arm, "ranking": ranking, "prior": choice.prior})
+        print_json(result)
+    elif options.standings:
+        _print_standings(result)
     else:
-        print_table(list(ranking[0]), (list(entry.values()) for entry in ranking))
+        print_table(list(result["ranking"][0]), (list(entry.values()) for entry in result["ranking"]))
+
+
+def _print_standings(choice: dict[str, Any]) -> None:
+    """The ranking with the columns that say who leads. Only the JSON has room for all the fields."""
+
+    def row(entry: dict[str, Any]) -> list[Any]:
+        rates = (f"{100 * entry[name]:#.3g}%" for name in ("mean", "lower", "upper"))
+        counts = entry["clicks"], entry["impressions"]
+        chance, loss = f"{entry['probability_best']:.1%}", f"{entry['expected_loss']:.2g}"
+        return [entry["id"], entry["score"], *counts, *rates, chance, loss]
+
+    header = ["id", "score", "clicks", "impressions", "mean", "lower", "upper", "probability_best", "expected_loss"]
+    print_table(header, map(row, choice["ranking"]))
+    print(
+        f"\nShow {choice['arm']!r} next. If you stop now, keep the leader, {choice['leader']!r}."
+    )

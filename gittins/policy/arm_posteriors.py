@@ -1,11 +1,12 @@
 """The posteriors of arms whose counts the caller keeps, under the same prior and look-ahead as a campaign's."""
 
 import math
+import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gittins._base.arrays import Floats, Records
+from gittins._base.arrays import Floats, Records, record_type
 from gittins._base.jit import kernel, with_fixed_types
 from gittins.arms import check_prior
 from gittins.errors import InputError
@@ -16,6 +17,12 @@ from gittins.solvers.query import check_discount
 
 RULES = defaults.rules()
 _MIXED = "must all have clicks, or all have Gaussian rewards"
+_LEARNT = math.nan, math.nan
+
+# An arm with clicks. It has counts, or else `alpha` and `beta`, and the fields that it lacks are 0.
+CLICK_ARM = record_type(clicks="i8", impressions="i8", pending="i8", value="f8", alpha="f8", beta="f8")
+# Its bytes in each of those cases. NumPy takes four times as long to make records from tuples.
+_pack_counts, _pack_posterior = struct.Struct("3qd16x").pack, struct.Struct("24x3d").pack
 
 
 class ArmPosteriors(NamedTuple):
@@ -28,46 +35,66 @@ class ArmPosteriors(NamedTuple):
 
 def arm_posteriors(arms: list[Any], prior: Any) -> ArmPosteriors:
     """`prior` is a caller's pair, or None to learn one."""
-    alpha, beta = (math.nan, math.nan) if prior is None else check_prior(prior)
-    if arms[0].mean is not None:
-        return _gaussian_posteriors(arms)
+    if arms[0].mean is None:
+        return click_posteriors(click_records(arms), prior)
+    given_prior(prior)
+    return _gaussian_posteriors(arms)
+
+
+def given_prior(prior: Any) -> tuple[float, float]:
+    """A caller's pair, checked, or two NaNs where the prior is to be learnt."""
+    return _LEARNT if prior is None else check_prior(prior)
+
+
+def click_records(arms: list[Any]) -> Records:
+    """A CLICK_ARM for each arm. The array is read-only."""
     try:
-        hits = [arm.alpha or arm.clicks + 0.0 for arm in arms]
-    except TypeError:
+        rows = [
+            _pack_posterior(arm.value, arm.alpha, arm.beta)
+            if arm.clicks is None
+            else _pack_counts(arm.clicks, arm.impressions, arm.pending, arm.value)
+            for arm in arms
+        ]
+    except struct.error:
         raise InputError(_MIXED, "arms") from None
-    counts = np.array(
-        hits
-        + [arm.beta or arm.impressions - arm.clicks + 0.0 for arm in arms]
-        + [-1.0 if arm.alpha else arm.pending + 0.0 for arm in arms],
-        float,
-    )
-    alpha, beta, look_ahead = _add_prior(RULES, counts, alpha, beta)
-    size = len(arms)
-    states = States(BERNOULLI, counts[:size], counts[size : 2 * size], counts[2 * size :])
-    return ArmPosteriors(states, [alpha, beta], look_ahead)
+    return np.frombuffer(b"".join(rows), CLICK_ARM)
 
 
-@with_fixed_types
-@kernel(release_gil=False)
-def _add_prior(rules: Records, counts: Floats, alpha: float, beta: float) -> tuple[float, float, float]:
-    """Turn three runs of `counts` (clicks, misses and pending impressions) into the arms' α, β and means.
+def click_posteriors(arms: Records, prior: Any) -> ArmPosteriors:
+    """The posteriors of a contiguous array of CLICK_ARM, whose fields are already checked."""
+    alphas, betas, means = np.empty((3, len(arms)))
+    alpha, beta, look_ahead = _add_prior(RULES, arms, *given_prior(prior), alphas, betas, means)
+    return ArmPosteriors(States(BERNOULLI, alphas, betas, means), [alpha, beta], look_ahead)
 
-    A pending count of −1 marks an arm that is a posterior already. Returns the prior, and the look-ahead.
+
+@kernel(release_gil=False, allocates=False)
+def add_prior(
+    rules: Records, arms: Records, alpha: float, beta: float, alphas: Floats, betas: Floats, means: Floats
+) -> tuple[float, float, float]:
+    """Fill in each CLICK_ARM's posterior under Beta(`alpha`, `beta`), which is learnt if NaN.
+
+    Returns that prior, and the default look-ahead.
     """
-    arm_count = len(counts) // 3
-    hits, misses, pending = counts[:arm_count], counts[arm_count : 2 * arm_count], counts[2 * arm_count :]
-    ripe, all_hits, all_ripe, all_pending = np.empty(arm_count), 0.0, 0.0, 0.0
-    for arm in range(arm_count):
-        ripe[arm] = hits[arm] + misses[arm]
-        all_hits, all_ripe, all_pending = all_hits + hits[arm], all_ripe + ripe[arm], all_pending + max(pending[arm], 0)
+    hits, ripe = alphas, betas  # until the prior is known
+    all_hits = all_ripe = all_pending = 0.0
+    for i in range(len(arms)):
+        arm = arms[i]
+        hits[i], ripe[i] = arm.clicks + arm.alpha, arm.impressions + (arm.alpha + arm.beta)
+        all_hits, all_ripe, all_pending = all_hits + hits[i], all_ripe + ripe[i], all_pending + arm.pending
     if math.isnan(alpha):
         alpha, beta, _ = learnt_prior(rules[0], hits, ripe)
-    for arm in range(arm_count):
-        if pending[arm] >= 0.0:
-            growth = 1.0 + pending[arm] / (alpha + beta + ripe[arm])
-            hits[arm], misses[arm] = (alpha + hits[arm]) * growth, (beta + misses[arm]) * growth
-        pending[arm] = hits[arm] / (hits[arm] + misses[arm])
+    for i in range(len(arms)):
+        arm = arms[i]
+        if arm.alpha > 0.0:
+            alphas[i], betas[i] = arm.alpha, arm.beta
+        else:
+            growth = 1.0 + arm.pending / (alpha + beta + arm.impressions)
+            alphas[i], betas[i] = (alpha + arm.clicks) * growth, (beta + (arm.impressions - arm.clicks)) * growth
+        means[i] = alphas[i] / (alphas[i] + betas[i])
     return alpha, beta, defaults.open_look_ahead(rules[0], all_ripe + all_pending, (all_hits + 1.0) / (all_ripe + 2.0))
+
+
+_add_prior = with_fixed_types(add_prior)
 
 
 def _gaussian_posteriors(arms: list[Any]) -> ArmPosteriors:

@@ -1,9 +1,14 @@
+import copy
 import dataclasses
 import math
+import pickle
 from collections import Counter
 
+import httpx
 import numpy as np
+import orjson
 import pytest
+from scipy import stats
 
 import gittins
 from gittins import Arm
@@ -33,6 +38,73 @@ def test_ties_break_evenly_and_a_seed_repeats():
     assert all(160 < Counter(winners)[arm] < 240 for arm in "abc")
     assert winners[:50] == [gittins.choose(arms, gamma=0.9, seed=seed).arm for seed in range(50)]
     assert {gittins.choose(arms, gamma=0.9).arm for _ in range(100)} == set("abc")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_choice_is_the_top_of_its_ranking_whether_or_not_a_solver_is_needed(seed):
+    rng = np.random.default_rng(seed)
+    shown, values, prior = rng.integers(0, 3_000, 6), rng.choice([0.0, 0.5, 1.0], 6), (1.5, 40.0)
+    clicks = rng.binomial(shown, 0.03)
+    arms = [Arm(str(i), clicks[i], shown[i], value=values[i]) for i in range(6)]
+    asked = [{"horizon": 1e6}, {"gamma": 0.99, "horizon": 50}][seed % 2]  # no table holds the second
+    choice = gittins.choose(arms, prior=prior, **asked)
+    scores = values * gittins.index(clicks + prior[0], shown - clicks + prior[1], **asked)
+    assert choice.arm == choice.ranking[0].id
+    assert [entry.score for entry in choice.ranking] == sorted(scores, reverse=True)
+    assert all(entry.score == scores[int(entry.id)] for entry in choice.ranking)
+
+
+@pytest.mark.parametrize(
+    "use", [repr, dataclasses.asdict, dataclasses.replace, copy.copy, copy.deepcopy, orjson.dumps, pickle.dumps]
+)
+def test_a_choice_is_plain_data_before_its_ranking_is_read(use):
+    arms = list(CHOCOLATE)
+    unread, read = gittins.choose(arms), gittins.choose(arms)
+    arms.clear()
+    assert read.ranking is read.ranking
+    assert use(unread) == use(gittins.Choice(read.arm, list(read.ranking), read.prior))
+
+
+def test_standings_agree_with_draws_from_the_posteriors():
+    arms = [Arm("a", 30, 2_000), Arm("b", 1, 90, pending=10**6), Arm("c", alpha=20, beta=700, value=0.5)]
+    plain, choice = (gittins.choose(arms, prior=(1, 99), horizon=1e6, standings=asked) for asked in (False, True))
+    posteriors = stats.beta([31, 2, 20], [2_069, 188, 700])  # pending impressions are no evidence
+    worths = posteriors.rvs((200_000, 3), random_state=0) * [1, 1, 0.5]
+    found = sorted(choice.ranking, key=lambda entry: entry.id)
+    assert [e.probability_best for e in found] == pytest.approx(np.bincount(worths.argmax(1)) / len(worths), abs=4e-3)
+    assert [e.expected_loss for e in found] == pytest.approx(worths.max(1).mean() - worths.mean(0), rel=0.02)
+    np.testing.assert_allclose([[e.lower for e in found], [e.upper for e in found]], posteriors.interval(0.95), 1e-3)
+    assert (choice.leader, choice.arm, choice.prior) == ("a", plain.arm, plain.prior)
+    assert [dataclasses.astuple(e)[:6] for e in choice.ranking] == list(map(dataclasses.astuple, plain.ranking))
+
+
+def test_standings_of_gaussian_arms():
+    arms = [Arm("sure", mean=1.0, n=100, sigma=3), Arm("unsure", mean=0.5, n=25, sigma=2)]
+    choice = gittins.choose(arms, horizon=1, standings=True)
+    assert choice.leader == "sure"
+    assert choice.ranking[0].probability_best == pytest.approx(stats.norm.cdf(1.0), abs=1e-4)
+
+
+def test_standings_over_http_only_on_request(server):
+    body = {"arms": [arm.as_dict() for arm in CHOCOLATE]}
+    for asked in (None, False, True):
+        reply = httpx.post(f"{server.url}/v1/choose", json=body | {"standings": asked})
+        assert reply.json() == dataclasses.asdict(gittins.choose(CHOCOLATE, standings=bool(asked)))
+        assert ("leader" in reply.json()) == ("probability_best" in reply.json()["ranking"][0]) == bool(asked)
+    for route, more in (("choose", {"standings": "yes"}), ("allocate", {"standings": True, "count": 5})):
+        reply = httpx.post(f"{server.url}/v1/{route}", json=body | more)
+        assert (reply.status_code, reply.json()["error"]["field"]) == (422, "standings")
+    with pytest.raises(gittins.InputError, match="standings"):
+        gittins.choose(CHOCOLATE, standings="no")
+
+
+def test_standings_on_the_command_line(cli, tmp_path):
+    (report := tmp_path / "report.csv").write_text("ad,impressions,clicks\na,50000,100\nb,50000,100\n")
+    assert cli("choose", report, "--standings").count(" 50.0%") == 2
+    printed = orjson.loads(cli("choose", report, "--standings", "--json"))
+    assert printed["leader"] == printed["arm"]
+    assert all(entry["lower"] < 0.002 < entry["upper"] and entry["clicks"] == 100 for entry in printed["ranking"])
+    assert "not both" in cli("choose", report, "--standings", "--count", 5, status=2)
 
 
 def test_an_arm_cannot_be_changed_past_its_checks():
