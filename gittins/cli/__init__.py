@@ -16,6 +16,7 @@ _COMMANDS = {
     "index": "the index of one arm",
     "choose": "rank the ads in a report, or split a batch of impressions among them",
     "prior": "fit a Beta prior to a report",
+    "evaluate": "estimate from a decision log what another policy would have earned",
     "serve": "run the HTTP service",
     "demo": "run the service with simulated traffic",
     "simulate": "compare policies on your own ads, the ten-armed test bed, or Strens's problems",
@@ -31,9 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="gittins", description="Gittins indices: which ad to show.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, summary in _COMMANDS.items():
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for name in arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS:  # the others need not load
         module = importlib.import_module(f"{__name__}.{name}")
-        command = commands.add_parser(name, help=summary, description=module.__doc__)
+        command = commands.add_parser(name, help=_COMMANDS[name], description=module.__doc__)
         command.set_defaults(run=module.run)
         module.configure(command)
     options = parser.parse_args(arguments)

@@ -64,6 +64,4 @@ def _print_standings(choice: dict[str, Any]) -> None:
 
     header = ["id", "score", "clicks", "impressions", "mean", "lower", "upper", "probability_best", "expected_loss"]
     print_table(header, map(row, choice["ranking"]))
-    print(
-        f"\nShow {choice['arm']!r} next. If you stop now, keep the leader, {choice['leader']!r}."
-    )
+    print(f"\nShow {choice['arm']!r} next. If you stop now, keep the leader, {choice['leader']!r}.")
