@@ -19,6 +19,7 @@ GROUPS = (
     "commands",
     "serving",
     "campaigns",
+    "evaluation",
     "simulation",
     "chains",
     "mdp",

@@ -1,5 +1,6 @@
 from . import (
     client as client,
+    evaluation as evaluation,
     gp as gp,
     markov as markov,
     mdp as mdp,
@@ -20,29 +21,36 @@ from .errors import (
     InputError as InputError,
     LimitError as LimitError,
     NotFoundError as NotFoundError,
+    StaleError as StaleError,
     TableError as TableError,
     UnavailableError as UnavailableError,
 )
+from .evaluation import evaluate as evaluate
 from .indices import index as index, solve as solve
 from .policy.allocate import allocate as allocate
 from .policy.choose import choose as choose
 from .priors import fit_prior as fit_prior
 from .reports import Report as Report, ReportRow as ReportRow, load_report as load_report, read_report as read_report
 from .results.campaigns import (
-    ArmStatus as ArmStatus,
-    CampaignStatus as CampaignStatus,
-    CampaignWarning as CampaignWarning,
+    Change as Change,
     CountsReceipt as CountsReceipt,
     Decision as Decision,
     Decisions as Decisions,
-    Lift as Lift,
-    Moment as Moment,
+    FieldChange as FieldChange,
     Receipt as Receipt,
     Rejection as Rejection,
 )
 from .results.choices import Choice as Choice, Ranked as Ranked
 from .results.indices import Index as Index, Indices as Indices
+from .results.log import LogPage as LogPage, LogRow as LogRow
 from .results.settings import CampaignSettings as CampaignSettings
+from .results.status import (
+    ArmStatus as ArmStatus,
+    CampaignStatus as CampaignStatus,
+    CampaignWarning as CampaignWarning,
+    Lift as Lift,
+    Moment as Moment,
+)
 from .results.tables import (
     FileInfo as FileInfo,
     LatticeInfo as LatticeInfo,

@@ -63,6 +63,13 @@ class ConflictError(GittinsError):
     status = 409
 
 
+class StaleError(ConflictError):
+    """An edit was meant for settings that have changed since they were read."""
+
+    code = "stale"
+    status = 412
+
+
 class UnavailableError(GittinsError):
     """The service is busy or away, or its store is. The same call may succeed later."""
 

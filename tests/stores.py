@@ -3,11 +3,13 @@
 import sqlalchemy as sa
 
 from gittins._base.validation import checked
+from gittins.campaigns.edits import Precondition
 from gittins.campaigns.events import AddCounts, Decide
 from gittins.campaigns.store import schema
 from gittins.campaigns.store.commit import DEFERRED, Committer, Request
 from gittins.campaigns.store.database import Database
 from gittins.campaigns.store.reader import Reader
+from gittins.results.edits import GivenPatch
 from gittins.results.settings import CampaignDefinition, CountsBatch
 from gittins.tables.loading import default_tables
 
@@ -62,10 +64,20 @@ class Store:
     def put(self, arms="abc", name="c", **settings):
         arms = [{"id": arm} if isinstance(arm, str) else arm for arm in arms]
         definition = checked(CampaignDefinition, {"arms": arms, **settings})
-        return self.do(lambda commit: commit.put(name, definition), name)
+        return self.do(lambda commit: commit.put(name, definition, Precondition()), name)
+
+    def patch(self, name="c", **patch):
+        return self.do(lambda commit: commit.patch(name, checked(GivenPatch, patch), Precondition()), name)
+
+    def log(self, name="c", limit=10_000):
+        rows, after = [], ""
+        while after is not None:
+            page = self.reader.log(name, after, limit)
+            rows, after = rows + page.rows, page.next
+        return rows
 
     def delete(self, name="c"):
-        return self.do(lambda commit: commit.delete(name), name)
+        return self.do(lambda commit: commit.delete(name, Precondition()), name)
 
     def status(self, name="c"):
         return self.reader.status(name, with_history=True)

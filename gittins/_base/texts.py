@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from gittins.errors import InputError
 
+MAX_CONTEXT_FIELDS = 8
 MAX_CONTEXT_TEXT = 100  # characters of a context's name or value
 
 
@@ -29,3 +30,8 @@ def sendable_context(context: Mapping[str, object] | None) -> dict[str, str]:
 def _text(value: object) -> str:
     """A value that is not text is spelt as in JSON, so that True is "true" from any language."""
     return value if isinstance(value, str) else reprlib.repr(value).lower()
+
+
+def inert_cell(text: str) -> str:
+    """A CSV cell, with an apostrophe before any text that a spreadsheet would run as a formula."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r", "'")) else text

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -21,13 +21,25 @@ def adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def checked(kind: type[Kind], data: Any) -> Kind:
+@overload
+def checked(kind: type[Kind], data: Any) -> Kind: ...
+@overload
+def checked(kind: object, data: Any) -> Any: ...
+def checked(kind: Any, data: Any) -> Any:
     try:
-        made: Kind = adapter(kind).validate_python(data)  # type: ignore[arg-type]
+        made = adapter(kind).validate_python(data)
     except ValidationError as error:
         first = error.errors(include_url=False, include_input=False)[0]
         raise from_complaint(first, first["loc"]) from None
     return made
+
+
+def checked_json(kind: Any, text: str, field: str) -> Any:
+    """One field whose text is JSON."""
+    try:
+        return adapter(kind).validate_json(text)
+    except ValidationError as error:
+        raise InputError(error.errors()[0]["msg"], field) from None
 
 
 def from_complaint(complaint: Mapping[str, Any], location: tuple[int | str, ...]) -> InputError:

@@ -2,23 +2,25 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from gittins._base import checks
 from gittins._base.validation import checked
 from gittins.arms import Arm
-from gittins.campaigns import status
+from gittins.campaigns import edits, log, status
+from gittins.campaigns.allocation import allocation_of
 from gittins.campaigns.contexts import check_context
-from gittins.campaigns.document import settings_of
 from gittins.campaigns.events import AddCounts, Click, Decide, Event, Result, Void
 from gittins.campaigns.idempotency import SeenInMemory
-from gittins.campaigns.state import configured
+from gittins.campaigns.state import CampaignState
 from gittins.errors import InputError
-from gittins.policy.allocate import allocate
-from gittins.policy.model import look_ahead
-from gittins.results.campaigns import CampaignStatus, CountsReceipt, Decisions, Receipt
+from gittins.results.campaigns import Change, CountsReceipt, Decisions, Receipt
+from gittins.results.edits import GivenDefinition, GivenPatch
+from gittins.results.log import MAX_LOG_ROWS, LogRow
 from gittins.results.settings import CampaignDefinition, CountsBatch
+from gittins.results.status import CampaignStatus
 from gittins.tables.loading import default_tables
 
 ArmLike = Arm | Mapping[str, Any]
@@ -49,8 +51,13 @@ class Campaign:
     ) -> None:
         self._clock, self._packed_tables = clock, default_tables().packed
         self._seen, self._lock = SeenInMemory(), threading.Lock()
-        definition = checked(CampaignDefinition, {**settings, "arms": _arm_fields(arms)})
-        self._state = configured(None, definition, self._now(), checks.seed(seed))
+        self._log, self._changes = log.MemoryLog(), deque[Change](maxlen=edits.MAX_CHANGES)
+        self._edit(None, checked(GivenDefinition, {**settings, "arms": _arm_fields(arms)}), checks.seed(seed))
+
+    def _edit(self, old: CampaignState | None, definition: CampaignDefinition, seed: int | None = None) -> None:
+        self._state, change = edits.edited(old, definition, self._now(), seed)
+        if change:
+            self._changes.appendleft(change)
 
     def _now(self) -> float:
         return round(checks.number(self._clock(), "clock", 0.0, 1e10), 3)  # as a decision id holds it
@@ -59,6 +66,7 @@ class Campaign:
         with self._lock:
             now = self._now()
             self._seen.sweep(now)
+            self._log.keep(self._state, now)
             return event.apply(self._state, self._seen, self._packed_tables, now)
 
     def decide(
@@ -68,18 +76,28 @@ class Campaign:
         slots: int = 1,
         eligible: Iterable[str] | None = None,
         context: Mapping[str, str] | None = None,
+        visitor: str | None = None,
         request_id: str | None = None,
     ) -> Decisions:
         """Choose `slots` different ads for each of `count` pages, and count each as an impression.
 
         `eligible` limits the choice, and a page is shorter where too few ads are left. `context` describes the
-        visitor. A repeated `request_id` returns the same decisions, and counts once.
+        visitor. A returning `visitor` gets the same decisions for the click window, and counts once. So does a repeated
+        `request_id`.
         """
-        return self._apply(Decide(count, slots, eligible, request_id, context=context))
+        return self._apply(Decide(count, slots, eligible, request_id, context=context, visitor=visitor))
 
-    def click(self, decisions: Iterable[str], rewards: Iterable[float] | None = None) -> Receipt:
-        """Count a click on each of these decision ids, once. Numeric rewards need an amount for each."""
-        return self._apply(Click(decisions, rewards))
+    def click(
+        self,
+        decisions: Iterable[str],
+        rewards: Iterable[float] | None = None,
+        reward_ids: Iterable[str | None] | None = None,
+    ) -> Receipt:
+        """Count a click on each of these decision ids, once. Numeric rewards need an amount for each.
+
+        A further purchase, or a refund as a negative amount, counts once under its own entry in `reward_ids`.
+        """
+        return self._apply(Click(decisions, rewards, reward_ids))
 
     def void(self, decisions: Iterable[str] = (), *, clicks: Iterable[str] = ()) -> Receipt:
         """Take back `decisions` that were never shown, and the `clicks` of bots, both by decision id."""
@@ -94,11 +112,13 @@ class Campaign:
         context: Mapping[str, str] | None = None,
         position: int | None = None,
         starting: bool = False,
+        replace: bool = False,
     ) -> CountsReceipt:
         """Add totals, each like {"id": "a", "impressions": 900, "clicks": 12}. A `batch_id` counts once.
 
         The impressions' Unix `time`, their `context` and their `position`, counted from 1, hold for the whole batch.
-        `starting` counts are from before the campaign, and do not spend its budget.
+        `starting` counts are from before the campaign, and do not spend its budget. With `replace`, the batch takes the
+        place of any earlier one with its id.
         """
         batch = {
             "batch_id": batch_id,
@@ -107,18 +127,18 @@ class Campaign:
             "context": context,
             "position": position,
             "starting": starting,
+            "replace": replace,
         }
         return self._apply(AddCounts(checked(CountsBatch, batch)))
 
     def update(self, arms: Iterable[ArmLike] = (), **settings: Any) -> CampaignStatus:
-        """Change the settings that are named, and leave the rest. `arms` are merged by id, and new ones are added."""
+        """Change the settings that are named, and leave the rest. None resets a setting.
+
+        `arms` are merged by id, and new ones are added. An arm such as {"id": "a", "retired": True} is retired.
+        """
         with self._lock:
-            entries = self._state.document.arms
-            merged = {arm.id: {"id": arm.id, "value": arm.value, "paused": arm.paused} for arm in entries}
-            for given in _arm_fields(arms):
-                merged.setdefault(str(given.get("id")), {}).update(given)
-            fields = {**settings_of(self._state.settings), **settings, "arms": list(merged.values())}
-            self._state = configured(self._state, checked(CampaignDefinition, fields), self._now(), None)
+            patch = checked(GivenPatch, {**settings, "arms": _arm_fields(arms)})
+            self._edit(self._state, edits.patched(self._state.document, patch))
         return self.status()
 
     def status(self, *, history: bool = False, context: Mapping[str, str] | None = None) -> CampaignStatus:
@@ -132,17 +152,27 @@ class Campaign:
         with self._lock:
             return status.effective_arms(self._state, self._packed_tables, self._now())
 
-    def allocate(self, count: int) -> dict[str, int]:
-        """Split `count` impressions among the arms not paused, as `gittins.allocate` does. Nothing is counted."""
-        count = checks.whole(count, "count")
+    def allocate(self, count: int, *, context: Mapping[str, str] | None = None) -> dict[str, int]:
+        """Split the next `count` impressions among the arms that play, before any feedback. Nothing is counted."""
         with self._lock:
-            state, now = self._state, self._now()
-            arms, gamma = (
-                status.effective_arms(state, self._packed_tables, now),
-                1.0 - 1.0 / look_ahead(state.fresh_model(now), count),
-            )
-        playing = [arm for arm, entry in zip(arms, state.document.arms, strict=True) if not entry.paused]
-        return allocate(playing, count, gamma=gamma, prior=state.settings.prior, seed=0)
+            return allocation_of(
+                self._state, self._packed_tables, self._now(), count, check_context(context)
+            ).allocation
+
+    def changes(self) -> list[Change]:
+        """Each edit of the settings, newest first."""
+        with self._lock:
+            return list(self._changes)
+
+    def log(self) -> Iterator[LogRow]:
+        """Each decision that is still kept, oldest first, with its propensity and its reward so far."""
+        after: str | None = ""
+        while after is not None:
+            with self._lock:
+                self._log.keep(self._state, self._now(), everything=True)
+                page = log.read_page(self._state, self._log, after, MAX_LOG_ROWS, self._now())
+            yield from page.rows
+            after = page.next
 
 
 def _arm_fields(arms: Any) -> list[dict[str, Any]]:

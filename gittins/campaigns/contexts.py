@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gittins._base.texts import sendable_context
+from gittins._base.texts import MAX_CONTEXT_FIELDS, sendable_context
 from gittins.errors import LimitError
 from gittins.policy.buckets import OVERFLOW_SEGMENT
-from gittins.policy.records import COLUMNS, MAX_FIELDS
+from gittins.policy.records import COLUMNS
 
 MAX_SEGMENTS = 1_000
 NO_SEGMENT = 0
@@ -22,8 +22,8 @@ def check_context(given: Any) -> Context:
     if given is None:
         return ()
     fields = sendable_context(given)
-    if len(fields) > MAX_FIELDS:
-        raise LimitError(f"may have at most {MAX_FIELDS} fields, not {len(fields):,}", "context")
+    if len(fields) > MAX_CONTEXT_FIELDS:
+        raise LimitError(f"may have at most {MAX_CONTEXT_FIELDS} fields, not {len(fields):,}", "context")
     return tuple(sorted(fields.items()))
 
 
@@ -37,7 +37,7 @@ class Segments:
         self._columns: dict[str, int] = {}
         self._values: dict[object, int] = {}
         self._table = np.tile(np.arange(COLUMNS, dtype=np.int32), (_RESERVED, 1))
-        self._table[OVERFLOW_SEGMENT, MAX_FIELDS] = self._value("overflow")
+        self._table[OVERFLOW_SEGMENT, MAX_CONTEXT_FIELDS] = self._value("overflow")
 
     @property
     def table(self) -> NDArray[np.int32]:
@@ -47,9 +47,13 @@ class Segments:
     def find(self, context: Context) -> int | None:
         return self._numbers.get(context)
 
+    def context_of(self, segment: int) -> Context:
+        """It is empty for the overflow segment too."""
+        return self.contexts[segment - _RESERVED] if segment >= _RESERVED else ()
+
     def add(self, context: Context) -> int:
         """The number of a context that `find` does not know."""
-        if len(self.contexts) == MAX_SEGMENTS or len(self._columns.keys() | dict(context)) > MAX_FIELDS:
+        if len(self.contexts) == MAX_SEGMENTS or len(self._columns.keys() | dict(context)) > MAX_CONTEXT_FIELDS:
             self.overflowed = True
             return OVERFLOW_SEGMENT
         number = self._numbers[context] = _RESERVED + len(self.contexts)
@@ -59,7 +63,7 @@ class Segments:
         for pair in context:
             self._table[number, self._columns.setdefault(pair[0], len(self._columns))] = self._value(pair)
         if len(context) > 1:
-            self._table[number, MAX_FIELDS] = self._value(context)
+            self._table[number, MAX_CONTEXT_FIELDS] = self._value(context)
         return number
 
     def _value(self, key: object) -> int:

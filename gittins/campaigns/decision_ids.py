@@ -11,10 +11,9 @@ import hashlib
 import hmac
 import re
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 VERSION = 2
-MAX_ARM_NUMBER = 2**26 - 1
 _HEAD, _SIGNATURE = 18, 12
 _TAIL = struct.Struct(">BHHf")
 _FORM = re.compile(r"[\w-]{40}(?:[\w-]{12})?", re.ASCII)
@@ -50,6 +49,7 @@ class Placement(NamedTuple):
     held_out: bool
     slot: int
     value: float
+    propensity: float = 0.0
 
 
 class DecisionBatch(NamedTuple):
@@ -63,12 +63,18 @@ class DecisionBatch(NamedTuple):
     placements: list[Placement]
     picks: list[int]
 
+    @classmethod
+    def from_list(cls, stored: list[Any]) -> "DecisionBatch":
+        """As read from JSON."""
+        *head, placements, picks = stored
+        return cls._make((*head, [Placement(*each) for each in placements], picks))
+
 
 def issue(secret: bytes, batch: DecisionBatch) -> list[str]:
     version, first_serial, milliseconds, window_seconds, segment, placements, picks = batch
     shared = milliseconds << _TIME_SHIFT | window_seconds << _WINDOW_SHIFT
     size, patterns = _HEAD + _TAIL.size * (version > 1), []
-    for _, arm_number, held_out, slot, value in placements:
+    for _, arm_number, held_out, slot, value, _ in placements:
         head = (shared | arm_number << 1 | held_out).to_bytes(_HEAD)
         patterns.append(int.from_bytes((head + _TAIL.pack(version, slot, segment, value))[:size]))
     signer, signed = hashlib.blake2s(key=secret, digest_size=_SIGNATURE), []

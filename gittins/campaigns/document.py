@@ -1,23 +1,30 @@
 """The part of a campaign that only an edit changes: its settings, its arms and its secret."""
 
 import math
-import secrets
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
-from gittins.campaigns.decision_ids import MAX_ARM_NUMBER, DecisionId
-from gittins.errors import ConflictError, LimitError
+from gittins.campaigns.decision_ids import DecisionId
 from gittins.policy.defaults import PolicySettings
-from gittins.results.settings import CampaignDefinition, CampaignSettings
+from gittins.results.settings import CampaignSettings
 
 
 class ArmEntry(NamedTuple):
-    """`number` is never used again, and is what decision ids hold."""
+    """`number` is what decision ids hold. `order` is the arm's place in the list that its owner gave."""
 
     id: str
     number: int
     value: float
     paused: bool
+    retired: bool = False
+    min_share: float = 0.0
+    max_share: float = 1.0
+    url: str | None = None
+    order: int = 0
+
+    @property
+    def playing(self) -> bool:
+        return not (self.paused or self.retired) and self.max_share > 0.0
 
 
 class Gap(NamedTuple):
@@ -30,7 +37,10 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True)
 class Document:
-    """`key` sets this campaign's records apart from any other's, and `secret` signs its ids. Both are hexadecimal."""
+    """`key` sets this campaign's records apart from any other's, and `secret` signs its ids. Both are hexadecimal.
+
+    `arms` holds every arm that the campaign has had, and each keeps its place for good. `revision` counts the edits.
+    """
 
     key: str
     secret: str
@@ -38,6 +48,23 @@ class Document:
     gaps: list[Gap]
     settings: CampaignSettings
     arms: list[ArmEntry]
+    revision: int = 0
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.key}-{self.revision}"'
+
+    def listed_places(self) -> list[int]:
+        """The places of the arms that are not retired, in their owner's order."""
+        return sorted((p for p, arm in enumerate(self.arms) if not arm.retired), key=lambda p: self.arms[p].order)
+
+    def serial_before(self, serial: int, count: int) -> int:
+        """The serial that lies `count` decisions before this one, passing over the gaps."""
+        earlier = serial - count
+        for gap in reversed(self.gaps):
+            if earlier < gap.end <= serial:
+                earlier -= gap.end - gap.first
+        return max(earlier, 0)
 
     def lacks(self, decision: DecisionId) -> bool:
         serial, made = decision.serial, decision.milliseconds
@@ -58,18 +85,3 @@ class Document:
 
 def settings_of(source: CampaignSettings) -> dict[str, object]:
     return {field.name: getattr(source, field.name) for field in fields(CampaignSettings)}
-
-
-def edited(old: Document | None, definition: CampaignDefinition) -> Document:
-    """Arms that stay keep their numbers."""
-    settings = CampaignSettings(**settings_of(definition))  # type: ignore[arg-type]
-    old = old or Document(secrets.token_hex(8), secrets.token_hex(32), 0, [], settings, [])
-    if old.settings.rewards != settings.rewards:
-        raise ConflictError("cannot change; make another campaign", "rewards")
-    kept, numbered, arms = {arm.id: arm.number for arm in old.arms}, old.arms_numbered, []
-    for arm in definition.arms:
-        arms.append(ArmEntry(arm.id, kept.get(arm.id, numbered), arm.value, arm.paused))
-        numbered += arm.id not in kept
-    if numbered > MAX_ARM_NUMBER:
-        raise LimitError(f"a campaign can add at most {MAX_ARM_NUMBER:,} arms in its life", "arms")
-    return replace(old, arms_numbered=numbered, settings=settings, arms=arms)

@@ -9,11 +9,12 @@ from gittins.errors import ConflictError
 
 GRACE_SECONDS = 600  # records outlast their events by this much, so replicas' clocks may differ by as much
 DIGEST_BYTES = 16
-REQUEST, DECISION, BATCH = b"r", b"d", b"b"  # a key is the campaign's own key, one of these, and the event's identity
+# A key is the campaign's own key, one of these, and the event's identity.
+REQUEST, DECISION, BATCH, VISITOR = b"r", b"d", b"b", b"v"
 
 
-def digest(content: Any) -> bytes:
-    return hashlib.blake2s(orjson.dumps(content), digest_size=DIGEST_BYTES).digest()
+def digest(content: Any, secret: bytes = b"") -> bytes:
+    return hashlib.blake2s(orjson.dumps(content), key=secret, digest_size=DIGEST_BYTES).digest()
 
 
 class SeenEvents:

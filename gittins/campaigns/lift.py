@@ -9,7 +9,7 @@ from bisect import bisect_right
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from gittins.results.campaigns import Lift
+from gittins.results.status import Lift
 
 _LEAST_CLICKS = 5
 _MAX_PERIODS = 1_000  # older ones are forgotten

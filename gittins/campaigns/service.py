@@ -5,20 +5,28 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from gittins._base.arrays import Floats
 from gittins.arms import check_campaign_name
+from gittins.campaigns.contexts import Context
+from gittins.campaigns.edits import ALWAYS, Precondition
 from gittins.campaigns.events import Event, Result
 from gittins.campaigns.store.commit import Committer, Request
 from gittins.campaigns.store.database import Database
 from gittins.campaigns.store.reader import Reader
 from gittins.campaigns.store.threads import DatabaseThread
+from gittins.campaigns.store.transaction import Transaction
 from gittins.campaigns.store.writer import PATIENCE_SECONDS, Writer
 from gittins.errors import UnavailableError
-from gittins.results.campaigns import CampaignNames, CampaignStatus, Deleted
+from gittins.results.campaigns import CampaignNames, Changes, Deleted
+from gittins.results.choices import Allocation
+from gittins.results.log import LogPage
 from gittins.results.settings import CampaignDefinition
+from gittins.results.status import CampaignStatus
+from gittins.results.timeline import Timeline
 
 log = logging.getLogger("gittins")
 
@@ -43,14 +51,34 @@ class Campaigns:
         """Decide, click, void or add counts."""
         return self._writer.submit(Request(check_campaign_name(name), event))
 
-    def put(self, name: str, definition: CampaignDefinition) -> Awaitable[CampaignStatus]:
-        return self._writer.submit(Request(check_campaign_name(name), lambda commit: commit.put(name, definition)))
+    def put(
+        self, name: str, definition: CampaignDefinition, precondition: Precondition = ALWAYS
+    ) -> Awaitable[CampaignStatus]:
+        return self._write(name, lambda commit: commit.put(name, definition, precondition))
 
-    def delete(self, name: str) -> Awaitable[Deleted]:
-        return self._writer.submit(Request(check_campaign_name(name), lambda commit: commit.delete(name)))
+    def patch(self, name: str, patch: dict[str, Any], precondition: Precondition = ALWAYS) -> Awaitable[CampaignStatus]:
+        return self._write(name, lambda commit: commit.patch(name, patch, precondition))
 
-    def status(self, name: str, history: bool) -> Awaitable[CampaignStatus]:
-        return self._read(partial(self._reader.status, check_campaign_name(name), history))
+    def delete(self, name: str, precondition: Precondition = ALWAYS) -> Awaitable[Deleted]:
+        return self._write(name, lambda commit: commit.delete(name, precondition))
+
+    def _write(self, name: str, work: Callable[[Transaction], Result]) -> Awaitable[Result]:
+        return self._writer.submit(Request(check_campaign_name(name), work))
+
+    def status(self, name: str, history: bool, context: Context = ()) -> Awaitable[CampaignStatus]:
+        return self._read(partial(self._reader.status, check_campaign_name(name), history, context))
+
+    def allocation(self, name: str, count: int, context: Context) -> Awaitable[Allocation]:
+        return self._read(partial(self._reader.allocation, check_campaign_name(name), count, context))
+
+    def log(self, name: str, after: str | None, limit: int) -> Awaitable[LogPage]:
+        return self._read(partial(self._reader.log, check_campaign_name(name), after, limit))
+
+    def timeline(self, name: str, span: float | None, arm: str | None) -> Awaitable[Timeline]:
+        return self._read(partial(self._reader.timeline, check_campaign_name(name), span, arm))
+
+    def changes(self, name: str, before: int | None, limit: int) -> Awaitable[Changes]:
+        return self._read(partial(self._reader.changes, check_campaign_name(name), before, limit))
 
     def names(self, after: str, limit: int) -> Awaitable[CampaignNames]:
         return self._read(partial(self._reader.names, after, limit))

@@ -6,20 +6,21 @@ from collections.abc import Iterable
 import numpy as np
 
 from gittins._base.arrays import Floats, Records
+from gittins._base.texts import MAX_CONTEXT_FIELDS
 from gittins.arms import Arm
 from gittins.campaigns.contexts import MAX_SEGMENTS, Context
 from gittins.campaigns.document import settings_of
 from gittins.campaigns.state import CampaignState
 from gittins.policy import model as models
-from gittins.policy.records import MAX_FIELDS, Model
-from gittins.results.campaigns import ArmStatus, CampaignStatus, CampaignWarning, Moment
+from gittins.policy.records import Model
+from gittins.results.status import ArmStatus, CampaignStatus, CampaignWarning, Moment
 
 _MISSED_CLICKS = 15  # so many expected and none come is no chance
 _RATE_BEFORE_ANY_CLICK = 0.001
 _EVEN_IMPRESSIONS = 100  # shared evenly and added to the recent ones, so that a first decision is not all there is
 _OVERFLOW = CampaignWarning(
     "segments_overflow",
-    f"Some contexts lay past the limit of {MAX_FIELDS} fields and {MAX_SEGMENTS:,} segments, so they share one "
+    f"Some contexts lay past the limit of {MAX_CONTEXT_FIELDS} fields and {MAX_SEGMENTS:,} segments, so they share one "
     "segment. Send fewer distinct values.",
 )
 
@@ -64,6 +65,9 @@ def describe(
             entry.id,
             entry.value,
             entry.paused,
+            entry.min_share,
+            entry.max_share,
+            entry.url,
             impressions,
             clicks,
             reward_sum,
@@ -82,7 +86,9 @@ def describe(
     return CampaignStatus(
         name=name,
         **settings_of(campaign.settings),  # type: ignore[arg-type]
-        arms=arms,
+        etag=campaign.document.etag,
+        arms=[arms[place] for place in campaign.document.listed_places()],
+        retired=[arm for arm, entry in zip(arms, campaign.document.arms, strict=True) if entry.retired],
         spent=int(campaign.totals["spent"]),
         prior_in_use=None if campaign.settings.sigma else [float(shared["prior_alpha"]), float(shared["prior_beta"])],
         position_factors=models.position_factors(model),
@@ -103,7 +109,8 @@ def _finite(number: float) -> float | None:
 def _moments(campaign: CampaignState, history: Iterable[StoredMoment], now: float) -> list[Moment]:
     """A moment that lies ahead was noted under a wrong clock."""
     moments = sorted(((time, dict(counts)) for time, counts in history if time <= now), key=lambda moment: moment[0])
-    return [Moment(time, [counts.get(number, 0) for number in campaign.places]) for time, counts in moments]
+    numbers = [campaign.document.arms[place].number for place in campaign.document.listed_places()]
+    return [Moment(time, [counts.get(number, 0) for number in numbers]) for time, counts in moments]
 
 
 def _clicks_stopped(model: Model) -> bool:

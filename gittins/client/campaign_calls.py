@@ -14,13 +14,13 @@ from gittins.client.protocol import Plan, Session, UnsentError, call
 from gittins.errors import InputError, UnavailableError
 from gittins.results.campaigns import (
     CampaignNames,
-    CampaignStatus,
     CountsReceipt,
     Decisions,
     Deleted,
     Receipt,
 )
 from gittins.results.settings import MAX_DECISIONS
+from gittins.results.status import CampaignStatus
 
 
 def path_of(name: str, rest: str = "") -> str:

@@ -56,9 +56,10 @@ def folded(evidence: Evidence, half_life: float, room: int) -> Evidence:
         bucket.impressions = max(bucket.impressions + count.impressions, 0.0)
         if count.source == DECIDED:
             bucket.decided = max(bucket.decided + count.impressions, 0.0)
-        if count.source != DATED and count.impressions > 0.0:
+        if count.source != DATED and count.impressions > 0.0 and not count.restates:
             bucket.end = count.time
-        cell.exposure, cell.clicks, cell.reward = count.impressions, count.clicks, count.reward
+        cell.impressions = cell.exposure = count.impressions
+        cell.clicks, cell.reward = count.clicks, count.reward
         cell.squares, cell.magnitude, cell.decided = count.squares, _magnitude(count), count.source == DECIDED
         cell.arm, cell.bucket, cell.segment, cell.slot_group = count.arm, place, count.segment, slot_group(count.slot)
     totals.recent = 0
@@ -74,12 +75,12 @@ def _bucket_for(count: Any, buckets: Records, size: int, bucket_size: float, hal
     """The place of the count's bucket, and whether that bucket has yet to be inserted."""
     place = size - 1
     if count.source == DATED:
-        while place >= 0 and buckets[place].start > count.time:
+        while place >= 0 and _starts_later(buckets[place], count):
             place -= 1
         return (place, False) if place >= 0 and count.time <= buckets[place].end else (place + 1, True)
     if size == 0:
         return 0, True
-    if count.source == DECIDED and count.impressions <= 0.0:
+    if count.restates or (count.source == DECIDED and count.impressions <= 0.0):
         while place > 0 and buckets[place].first_serial > count.serial:
             place -= 1
         return place, False
@@ -87,6 +88,13 @@ def _bucket_for(count: Any, buckets: Records, size: int, bucket_size: float, hal
     paused = count.time - last.end > last.end - last.start + _PAUSE_SECONDS
     ended = last.impressions >= bucket_size or paused or count.time - last.start > 0.25 * half_life
     return (size, True) if count.first and count.impressions > 0.0 and ended else (place, False)
+
+
+@inlined
+def _starts_later(bucket: Any, count: Any) -> bool:
+    """A bucket that starts at the very time of a restated count is later if it was opened after that count."""
+    opened_after = count.restates and bucket.first_serial > count.serial
+    return bool(bucket.start > count.time or (bucket.start == count.time and opened_after))
 
 
 @inlined
@@ -116,7 +124,11 @@ def combined(cells: Records) -> Records:
             probe = (probe + 1) & ((1 << bits) - 1)
         if places[probe]:
             same = cells[places[probe] - 1]
-            same.exposure += cell.exposure
+            if cell.impressions < 0.0 < same.impressions:  # taken back at the weight that merging has given them
+                same.exposure *= (same.impressions + cell.impressions) / same.impressions
+            else:
+                same.exposure += cell.exposure
+            same.impressions += cell.impressions
             same.clicks += cell.clicks
             same.reward = same.reward + cell.reward if same.clicks else 0.0
             same.squares = same.squares + cell.squares if same.clicks else 0.0

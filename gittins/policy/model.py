@@ -6,7 +6,7 @@ import numpy as np
 
 from gittins._base.arrays import Floats, Integers, Records, record_type
 from gittins._base.jit import kernel, with_fixed_types
-from gittins.policy import buckets, defaults, delays, positions, records, scores, serving
+from gittins.policy import buckets, defaults, delays, positions, records, scores, serving, shares
 from gittins.policy.records import Evidence, Model
 
 ESTIMATE = record_type(**dict.fromkeys(scores.Estimate._fields, float))
@@ -24,28 +24,52 @@ def no_evidence(arm_count: int, segments: int = 1) -> Evidence:
         np.zeros(records.DELAY_BINS, records.DELAY_BIN),
         np.tile(np.arange(records.COLUMNS, dtype=np.int32), (segments, 1)),
     )
-    evidence.arms["value"], evidence.arms["playing"] = 1.0, True
+    evidence.arms["value"], evidence.arms["max_share"], evidence.arms["playing"] = 1.0, 1.0, True
     return evidence
 
 
-def with_arms(evidence: Evidence, places: Integers) -> Evidence:
-    """Evidence for another list of arms, given each one's old place, or −1 if it is new. No counts may be recent."""
-    kept, arms, new_places = places >= 0, np.zeros(len(places), records.ARM), np.full(len(evidence.arms), -1)
-    arms[kept], new_places[places[kept]] = evidence.arms[places[kept]], np.flatnonzero(kept)
-    evidence.cells["arm"] = new_places[evidence.cells["arm"]]
-    return evidence._replace(arms=arms, cells=evidence.cells[evidence.cells["arm"] >= 0])
+def with_more_arms(evidence: Evidence, arm_count: int) -> Evidence:
+    """The same evidence, with new arms after the old to make up `arm_count`."""
+    return evidence._replace(arms=np.append(evidence.arms, np.zeros(arm_count - len(evidence.arms), records.ARM)))
 
 
 @with_fixed_types
 @kernel(release_gil=False, allocates=False)
 def serve_if_ready(
-    packed_tables: Floats, model: Model, eligible: Integers, segment: int, slots: int, now: float, out: Records
+    packed_tables: Floats,
+    model: Model,
+    eligible: Integers,
+    segment: int,
+    first_slot: int,
+    slots: int,
+    now: float,
+    out: Records,
 ) -> int:
     """`serve`, among all the arms that play if `eligible` is empty. Returns the first serial, or −1 if not ready."""
     eligible, serial = eligible if len(eligible) else model.fit.playing, model.evidence.totals[0].decisions
     if not serving.is_ready(model, now, serving.room_to_serve(len(out) // slots, slots, len(eligible))):
         return -1
-    serving.serve(packed_tables, model, eligible, segment, slots, 1, now, out)
+    serving.serve(packed_tables, model, eligible, segment, first_slot, slots, 1, now, out)
+    return int(serial)
+
+
+@with_fixed_types
+@kernel(release_gil=False)
+def serve_within_shares_if_ready(
+    packed_tables: Floats,
+    model: Model,
+    eligible: Integers,
+    segment: int,
+    first_slot: int,
+    slots: int,
+    now: float,
+    out: Records,
+) -> int:
+    """The same for arms with limits on their shares. It is a kernel of its own because it allocates."""
+    eligible, serial = eligible if len(eligible) else model.fit.playing, model.evidence.totals[0].decisions
+    if not serving.is_ready(model, now, serving.room_to_serve(len(out) // slots, slots, len(eligible))):
+        return -1
+    shares.serve_within_shares(packed_tables, model, eligible, segment, first_slot, slots, now, out)
     return int(serial)
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gittins._base.arrays import Floats, Integers, Records, record_type
+from gittins._base.texts import MAX_CONTEXT_FIELDS
 
-MAX_FIELDS = 8  # of a context
-COLUMNS = MAX_FIELDS + 1  # a segment's value of each field, and then their combination
+COLUMNS = MAX_CONTEXT_FIELDS + 1  # a segment's value of each field, and then their combination
 DELAY_BINS = 82
 
 # Where a count comes from
@@ -35,10 +35,11 @@ COUNT = record_type(
     source=np.int8,
     first=bool,  # whether it starts a call, so that a new bucket may start with it
     starting=bool,  # whether it is from before the campaign, and so does not spend the budget
+    restates=bool,  # whether it takes back, or stands in for, the earlier count that had this serial
 )
 TOTALS = record_type(
     stream=np.uint64,  # of random numbers
-    decisions=np.int64,  # made so far, and so the next one's serial
+    decisions=np.int64,  # the next serial. Each decision takes one, and so does each batch of totals
     anchor_debt=float,  # pages owed to the proven leader
     spent=np.int64,  # impressions counted against the budget
     spent_at_click=np.int64,
@@ -52,12 +53,14 @@ TOTALS = record_type(
 )
 ARM = record_type(
     value=float,
+    min_share=float,  # of the impressions
+    max_share=float,
     impressions=np.int64,  # exact totals, of every source
     clicks=np.int64,
     aggregated_impressions=np.int64,  # the part that no decision id stands for
     aggregated_clicks=np.int64,
     other_reward=float,  # the part of the sum of its rewards that no cell holds
-    playing=bool,  # not paused
+    playing=bool,  # neither paused nor retired
 )
 BUCKET = record_type(
     first_serial=np.int64,
@@ -70,7 +73,8 @@ BUCKET = record_type(
 # The counts of one arm in one bucket, segment and group of slots. Amounts of one order of magnitude have a cell
 # of their own, so that taking back a vast one leaves no rounding error in the others.
 CELL = record_type(
-    exposure=float,  # impressions, weighted by their level where buckets were merged
+    impressions=float,
+    exposure=float,  # the impressions, weighted by their level where buckets were merged
     clicks=float,
     reward=float,
     squares=float,

@@ -76,7 +76,7 @@ def add(model: Model, counts: Records) -> None:
     for count in counts:
         evidence.recent[totals.recent] = count
         _total(count, totals, evidence.arms[count.arm], fit.shared[0])
-        if count.source == DECIDED and count.clicks > 0.0:
+        if count.source == DECIDED and count.clicks > 0.0 and not count.restates:
             delays.note_click(totals, evidence.delays, count.clicks, count.time, count.delay)
         if count.source == DECIDED and count.impressions:
             weight = count.impressions * slot_factor(fit.slots, count.slot)
@@ -95,8 +95,9 @@ def _total(count: Any, totals: Any, arm: Any, shared: Any) -> None:
         arm.aggregated_clicks += int(count.clicks)
     if not count.starting:
         totals.spent += int(count.impressions)
+        totals.spent_at_click = totals.spent if count.clicks > 0.0 else min(totals.spent_at_click, totals.spent)
         if count.clicks > 0.0:
-            totals.last_click_time, totals.spent_at_click = count.time + count.delay, totals.spent
+            totals.last_click_time = max(count.time + count.delay, totals.last_click_time * count.restates)
 
 
 @kernel(allocates=False)
@@ -113,12 +114,34 @@ def _score(packed_tables: Floats, model: Model, segment: int, arm: int) -> None:
     posterior.rescore_at = posterior.pending + _RESCORE_GROWTH * found.weight
 
 
+@inlined
+def score_all(packed_tables: Floats, model: Model, segment: int) -> None:
+    """Make `Fit.scores` those of this segment, unless they are already."""
+    shared, scored = model.fit.shared[0], segment if len(model.fit.effects) else 0
+    if shared.scored_segment != scored:
+        shared.scored_segment = scored
+        for arm in model.fit.playing:
+            _score(packed_tables, model, segment, arm)
+
+
+@inlined
+def lower_scores(packed_tables: Floats, model: Model, segment: int, page: Records, repeats: int) -> None:
+    """Note that the page's arms have been shown, so that they are less worth trying again."""
+    for each in page:
+        posterior = model.fit.arms[each.shown]
+        scores.add_pending(model, each.shown, segment, repeats * each.factor)
+        model.fit.scores[SCORE, each.shown] -= posterior.slope * repeats * each.factor
+        if posterior.pending > posterior.rescore_at:
+            _score(packed_tables, model, segment, each.shown)
+
+
 @kernel(release_gil=False, allocates=False)
 def serve(
     packed_tables: Floats,
     model: Model,
     eligible: Integers,
     segment: int,
+    first_slot: int,
     slots: int,
     repeats: int,
     now: float,
@@ -126,8 +149,9 @@ def serve(
 ) -> None:
     """Fill `out` with DECISIONs, page by page, and count each as `repeats` impressions.
 
-    A page holds `slots` different arms of `eligible`, which must have that many and is shuffled. The highest scores
-    win, and each page lowers them before the next is filled. Four things depart from that.
+    A page holds `slots` different arms of `eligible`, from `first_slot` on. `eligible` must have that many, and is
+    shuffled. The highest scores win, and each page lowers them before the next is filled.
+    Four things depart from that.
 
     - A page in the holdout is filled at random.
     - With one slot, the proven leader follows a challenger, so that both meet the same traffic.
@@ -136,16 +160,13 @@ def serve(
     """
     fit, totals, shared, holdout = model.fit, model.evidence.totals[0], model.fit.shared[0], model.rules[0].holdout
     score, proven, page = fit.scores[SCORE], fit.scores[PROVEN], fit.page[:slots]
-    if shared.scored_segment != (segment if len(fit.effects) else 0):
-        shared.scored_segment = segment if len(fit.effects) else 0
-        for arm in fit.playing:
-            _score(packed_tables, model, segment, arm)
-    _assign_slots(fit.slots, page)
+    score_all(packed_tables, model, segment)
+    assign_slots(fit.slots, first_slot, page)
 
     leader, leader_ties, runner_up, is_current = -1, 1, 0.0, False
     swap = shared.swap / (slots - 1) if slots > 1 else 0.0
-    bar, contenders = _contenders(model, eligible) if slots == 1 else (0.0, 0)
-    spare = min(model.rules[0].contender_share * contenders, _MOST_FOR_CONTENDERS)
+    bar, contenders = find_contenders(model, eligible) if slots == 1 else (0.0, 0)
+    spare = contenders_share(model, contenders)
     for first in range(0, len(out), slots):
         if not is_current:
             runner_up = _rank_arms(score, fit.scores[WORTH], eligible, totals, page)
@@ -155,67 +176,68 @@ def serve(
         anchored = challenging and totals.anchor_debt >= 1.0
         held_out = holdout > 0.0 and random.uniform(totals) < holdout
         if held_out:
-            _fill_at_random(eligible, totals, page)
+            fill_at_random(eligible, totals, page)
         elif spare and random.uniform(totals) < spare:
             page[0].shown = _contender(model, eligible, bar, int(random.uniform(totals) * contenders))
         elif anchored:
             page[0].shown, totals.anchor_debt = leader, totals.anchor_debt - 1.0
         else:
-            _fill_by_rank(swap, totals, page)
+            fill_by_rank(swap, totals, page)
             totals.anchor_debt += shared.anchor * challenging
 
         for rank in range(slots):
-            decision, arm = out[first + page[rank].slot], page[rank].shown
+            decision, arm = out[first + page[rank].slot - first_slot], page[rank].shown
             chance = (proven[arm] == proven[leader]) / leader_ties if anchored else _chance(score, page, swap, rank)
             if spare:
-                chance += spare * (_contends(model, arm, bar) / contenders - chance)
+                chance += spare * (contends(model, arm, bar) / contenders - chance)
             decision.arm, decision.slot, decision.held_out = arm, page[rank].slot, held_out
             decision.propensity = holdout / len(eligible) + (1.0 - holdout) * chance
-        for each in page:
-            posterior = fit.arms[each.shown]
-            scores.add_pending(model, each.shown, segment, repeats * each.factor)
-            score[each.shown] -= posterior.slope * repeats * each.factor
-            if posterior.pending > posterior.rescore_at:
-                _score(packed_tables, model, segment, each.shown)
+        lower_scores(packed_tables, model, segment, page, repeats)
         is_current, leader = True, leader if leader_ties == 1 else -1
         for each in page:
             is_current &= each.ties == 1 and score[each.top] > runner_up
-    _count_decisions(model, segment, slots, repeats, now, out)
+    count_decisions(model, segment, slots, repeats, now, out)
 
 
 @inlined
-def _contends(model: Model, arm: int, bar: float) -> bool:
+def contends(model: Model, arm: int, bar: float) -> bool:
     worth, proven = model.fit.scores[WORTH, arm], model.fit.scores[PROVEN, arm]
     return bool(worth + model.rules[0].contender_deviations * (worth - proven) / model.rules[0].proof >= bar)
 
 
 @kernel(allocates=False)
-def _contenders(model: Model, eligible: Integers) -> tuple[float, int]:
+def find_contenders(model: Model, eligible: Integers) -> tuple[float, int]:
     """The best worth among the arms, and how many could reach it; none unless chance and amount are modelled."""
     bar, count = -math.inf, 0
     if model.rules[0].numeric and math.isnan(model.rules[0].sigma):
         for arm in eligible:
             bar = max(bar, model.fit.scores[WORTH, arm])
         for arm in eligible:
-            count += _contends(model, arm, bar)
+            count += contends(model, arm, bar)
     return bar, count
+
+
+@inlined
+def contenders_share(model: Model, contenders: int) -> float:
+    """The share of the pages that so many contenders keep between them."""
+    return float(min(model.rules[0].contender_share * contenders, _MOST_FOR_CONTENDERS))
 
 
 @kernel(allocates=False)
 def _contender(model: Model, eligible: Integers, bar: float, number: int) -> int:
     """The contender with this number, counted from 0."""
     for arm in eligible:
-        number -= _contends(model, arm, bar)
+        number -= contends(model, arm, bar)
         if number < 0:
             return int(arm)
     return int(eligible[0])
 
 
 @inlined
-def _assign_slots(group_factors: Floats, page: Records) -> None:
+def assign_slots(group_factors: Floats, first_slot: int, page: Records) -> None:
     """Give the ranks their slots, from the best to the worst."""
-    for slot in range(len(page)):
-        factor, rank = slot_factor(group_factors, slot), slot
+    for slot in range(first_slot, first_slot + len(page)):
+        factor, rank = slot_factor(group_factors, slot), slot - first_slot
         while rank and page[rank - 1].factor < factor:
             page[rank], rank = page[rank - 1], rank - 1
         page[rank].slot, page[rank].factor = slot, factor
@@ -239,7 +261,7 @@ def _rank_arms(score: Floats, worth: Floats, eligible: Integers, owner: Any, pag
 
 
 @inlined
-def _fill_at_random(eligible: Integers, owner: Any, page: Records) -> None:
+def fill_at_random(eligible: Integers, owner: Any, page: Records) -> None:
     for rank in range(len(page)):
         other = rank + int(random.uniform(owner) * (len(eligible) - rank))
         eligible[rank], eligible[other] = eligible[other], eligible[rank]
@@ -247,7 +269,7 @@ def _fill_at_random(eligible: Integers, owner: Any, page: Records) -> None:
 
 
 @inlined
-def _fill_by_rank(swap: float, owner: Any, page: Records) -> None:
+def fill_by_rank(swap: float, owner: Any, page: Records) -> None:
     """Each pair of neighbours has the chance `swap` of being the one that swaps."""
     for each in page:
         each.shown = each.top
@@ -258,7 +280,7 @@ def _fill_by_rank(swap: float, owner: Any, page: Records) -> None:
 
 @inlined
 def _chance(score: Floats, page: Records, swap: float, rank: int) -> float:
-    """The chance that `_fill_by_rank` puts at this rank the arm that is shown there."""
+    """The chance that `fill_by_rank` puts at this rank the arm that is shown there."""
     own, chance, stays = score[page[rank].shown], 0.0, 1.0
     for neighbour in (rank - 1, rank + 1):
         if 0 <= neighbour < len(page):
@@ -268,7 +290,7 @@ def _chance(score: Floats, page: Records, swap: float, rank: int) -> float:
 
 
 @kernel(allocates=False)
-def _count_decisions(model: Model, segment: int, slots: int, repeats: int, now: float, decisions: Records) -> None:
+def count_decisions(model: Model, segment: int, slots: int, repeats: int, now: float, decisions: Records) -> None:
     """Add one count for each arm and slot among the decisions."""
     totals, recent = model.evidence.totals[0], model.evidence.recent
     first = end = totals.recent
@@ -279,7 +301,7 @@ def _count_decisions(model: Model, segment: int, slots: int, repeats: int, now: 
             if not (start <= posterior.count < end and recent[posterior.count].arm == arm):
                 count, posterior.count = recent[end], end
                 count.serial, count.time, count.source, count.first = totals.decisions, now, DECIDED, end == first
-                count.arm, count.segment, count.slot = arm, segment, slot
+                count.arm, count.segment, count.slot = arm, segment, decisions[d].slot
                 end += 1
             recent[posterior.count].impressions += repeats
     for count in recent[first:end]:

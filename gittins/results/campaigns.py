@@ -1,11 +1,9 @@
-"""Campaigns as the service returns them and the clients read them."""
+"""What a campaign's events and edits return."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from gittins.results.settings import CampaignSettings
-
-Reason = Literal["unknown", "forged", "expired", "voided", "removed"]
+Reason = Literal["unknown", "forged", "expired", "voided", "removed", "limit"]
 
 
 @dataclass
@@ -56,72 +54,30 @@ class CountsReceipt:
 
 
 @dataclass
-class ArmStatus:
-    """The counts are exact totals. The rest is the policy's view of the arm now, in the first position, over all
-    segments. `weight` is the impressions that this view is worth. With a known sigma, an arm never shown has no finite
-    index, and is tried first. `error` is null outside the tables.
-    """
+class FieldChange:
+    """One setting of the campaign, or of an `arm`. A new arm has the field "added", with its settings as `after`."""
 
-    id: str
-    value: float
-    paused: bool
-    impressions: int
-    clicks: int
-    reward_sum: float
-    score: float | None
-    index: float | None
-    mean: float
-    bonus: float | None
-    error: float | None
-    deviation: float
-    weight: float
+    field: str
+    arm: str | None
+    before: Any
+    after: Any
 
 
 @dataclass
-class Lift:
-    """The policy's value per impression over the uniform holdout's, less 1, with its 95% interval."""
+class Change:
+    """One edit, at a Unix `time`. Revisions count from 1, which is the campaign's creation."""
 
-    estimate: float
-    lower: float
-    upper: float
-
-
-@dataclass
-class Moment:
-    """Each arm's impressions so far, at a Unix time."""
-
+    revision: int
     time: float
-    impressions: list[int]
+    fields: list[FieldChange]
 
 
 @dataclass
-class CampaignWarning:
-    """`code` is for programs, and `message` for people."""
+class Changes:
+    """Newest first. Pass `next` as `before` for more; it is null at the end."""
 
-    code: str
-    message: str
-
-
-@dataclass(kw_only=True)
-class CampaignStatus(CampaignSettings):
-    """The settings, and what has happened. `spent` counts impressions against the budget.
-
-    The rest is learnt: `prior_in_use` is [alpha, beta]; `position_factors` holds each position's click rate over the
-    first's; `delay_seconds` is the mean delay of a click. `segments` counts the distinct contexts seen.
-    """
-
-    name: str
-    arms: list[ArmStatus]
-    spent: int
-    prior_in_use: list[float] | None
-    position_factors: list[float]
-    segments: int
-    lift: Lift | None
-    delay_seconds: float | None
-    last_click_time: float | None
-    clicks_stopped: bool
-    warnings: list[CampaignWarning]
-    history: list[Moment] | None
+    changes: list[Change]
+    next: int | None
 
 
 @dataclass

@@ -1,18 +1,21 @@
 """What a caller says about a campaign. Each field is declared here once, for the library, HTTP and the status."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, with_config
+from pydantic import BeforeValidator, ConfigDict, Field, HttpUrl, StrictBool, ValidationError, with_config
 
 from gittins._base import checks
+from gittins._base.texts import MAX_CONTEXT_FIELDS, MAX_CONTEXT_TEXT
 from gittins.arms import MAX_ARMS, MAX_ID_LENGTH, check_id, check_prior, check_unique
 from gittins.errors import InputError
 
 DEFAULT_WINDOW_SECONDS = 86_400
 MAX_WINDOW_SECONDS = 366 * 86_400
+DEFAULT_LOG_SECONDS, DEFAULT_LOG_DECISIONS = 30 * 86_400, 10_000_000
+DEFAULT_SETTLED_LOSS = 0.01
 MAX_DECISIONS = 10_000  # made, clicked or voided in one call
 _CLOSED = ConfigDict(extra="forbid")
 
@@ -32,8 +35,19 @@ def _number(least: float, most: float, default: float | None = None) -> BeforeVa
     return _checked(check, Annotated[float, Field(ge=least, le=most)], default)
 
 
+def _web_address(given: Any) -> str:
+    """The address as a browser would read it, which is ASCII and so fits a header."""
+    try:
+        return str(HttpUrl(given))
+    except ValidationError:
+        raise InputError("must be an http or https address of at most 2,083 characters") from None
+
+
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), BeforeValidator(partial(check_id, field=""))]
 Rewards = Literal["clicks", "numeric"]
+_FieldNames = Annotated[
+    list[Annotated[str, Field(min_length=1, max_length=MAX_CONTEXT_TEXT)]], Field(max_length=MAX_CONTEXT_FIELDS)
+]
 _Pair = Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=2, max_length=2)]
 
 
@@ -41,7 +55,9 @@ _Pair = Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=2, max_l
 class CampaignSettings:
     """`budget` is the impressions planned. `prior` is [alpha, beta], and is learnt unless given. `holdout` is the share
     of pages served at random. Evidence fades with `half_life_seconds`. `sigma` is the known deviation of numeric
-    rewards.
+    rewards. The campaign is settled once stopping would lose less than the share `settled_loss` of the earnings.
+    The log keeps decisions for `log_retention_seconds`, and the latest `log_max_decisions` at most. `context_fields`
+    names the attributes that become context when OpenFeature or a web page asks.
     """
 
     budget: Annotated[int | None, _whole(1)] = None
@@ -51,6 +67,12 @@ class CampaignSettings:
     half_life_seconds: Annotated[float | None, _number(1e-3, 1e30)] = None
     rewards: Annotated[Rewards, _checked(lambda given: given, Rewards, "clicks")] = "clicks"
     sigma: Annotated[float | None, _number(1e-30, 1e30)] = None
+    settled_loss: Annotated[float, _number(1e-6, 1.0, DEFAULT_SETTLED_LOSS)] = DEFAULT_SETTLED_LOSS
+    log_retention_seconds: Annotated[int, _whole(0, 10**9, DEFAULT_LOG_SECONDS)] = DEFAULT_LOG_SECONDS
+    log_max_decisions: Annotated[int, _whole(0, 10**12, DEFAULT_LOG_DECISIONS)] = DEFAULT_LOG_DECISIONS
+    context_fields: Annotated[
+        _FieldNames, BeforeValidator(lambda given: [] if given is None else given, _FieldNames | None)
+    ] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         unused = "prior" if self.numeric else "sigma"
@@ -91,15 +113,24 @@ class ArmCounts:
 class ArmSettings(ArmCounts):
     """The counts are starting counts, read only when the arm is new to the campaign. `pending` impressions are added
     to them. A posterior Beta(`alpha`, `beta`) stands for alpha clicks in alpha + beta impressions, rounded.
+    `min_share` and `max_share` limit the arm's share of the impressions. A click link leads to its `url`.
     """
 
     value: Annotated[float, _number(0.0, 1e30, 1.0)] = 1.0
     paused: StrictBool = False
+    retired: StrictBool = False
+    min_share: Annotated[float, _number(0.0, 1.0, 0.0)] = 0.0
+    max_share: Annotated[float, _number(0.0, 1.0, 1.0)] = 1.0
+    url: Annotated[str | None, _checked(_web_address, Annotated[str, Field(json_schema_extra={"format": "uri"})])] = (
+        None
+    )
     pending: Annotated[int, _whole(0, default=0)] = 0
     alpha: Annotated[float | None, _number(1e-30, 5e14)] = None
     beta: Annotated[float | None, _number(1e-30, 5e14)] = None
 
     def __post_init__(self) -> None:
+        if self.min_share > self.max_share:
+            raise InputError(f"must not exceed max_share ({self.min_share:g} > {self.max_share:g})", "min_share")
         if self.alpha or self.beta:
             if self.impressions or not (self.alpha and self.beta):
                 raise InputError("give clicks and impressions, or alpha and beta, but not both", "alpha")
@@ -129,7 +160,8 @@ class CampaignDefinition(CampaignSettings):
 class CountsBatch:
     """Totals that no decision id stands for. `time` is the Unix time of their impressions, and is now by default.
     They may all belong to one `context`, and to one `position`, which counts from 1. `starting` counts are from
-    before the campaign, and do not spend its budget. The `batch_id` is needed, and makes the batch count once.
+    before the campaign, and do not spend its budget. The `batch_id` is needed, and makes the batch count once. With
+    `replace`, the batch takes the place of any earlier one with that id.
     """
 
     batch_id: Annotated[str | None, _checked(partial(check_id, field=""), Id)] = None
@@ -138,6 +170,7 @@ class CountsBatch:
     context: dict[str, Any] | None = None
     position: Annotated[int, _whole(1, MAX_DECISIONS, 1)] = 1
     starting: StrictBool = False
+    replace: StrictBool = False
 
     def __post_init__(self) -> None:
         check_unique([arm.id for arm in self.arms])

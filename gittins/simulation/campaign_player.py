@@ -110,7 +110,7 @@ def _serve_step(
         whole, rest = divmod(worlds.pages_in(world, moment, segment), repeats)
         for pages, each in ((whole, repeats), (min(rest, 1), rest)):
             if pages:
-                serving.serve(packed_tables, model, eligible, segment, slots, each, now, decisions[: pages * slots])
+                serving.serve(packed_tables, model, eligible, segment, 0, slots, each, now, decisions[: pages * slots])
     for made in model.evidence.recent[first : totals.recent]:
         clicks, reward = worlds.show(world, run, moment, made.segment, made.slot, made.arm, int(made.impressions))
         if clicks:

@@ -12,6 +12,7 @@ MAX_VALUES, MAX_STRINGS, MAX_CONTAINERS = 500_000, 200_000, 50_000
 _SMALL_BYTES = 2**16
 _ALL_BUT_MARKS = bytes(set(range(256)) - set(b",[{"))
 JSON = b"application/json"
+_JSON_TYPES = JSON, b"application/merge-patch+json"
 
 
 class BodyReader:
@@ -35,7 +36,7 @@ class BodyReader:
             raise _cut_short()
         if self._json_only and (media_type := headers.get(b"content-type", b"")) != JSON:
             from_a_page = method == "POST" and b"origin" in headers
-            if (body or from_a_page) and media_type.partition(b";")[0].strip().lower() != JSON:
+            if (body or from_a_page) and media_type.partition(b";")[0].strip().lower() not in _JSON_TYPES:
                 raise MediaTypeError("must be application/json", "Content-Type")
         if len(body) > _SMALL_BYTES:
             _check_size(len(body))

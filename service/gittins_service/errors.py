@@ -31,6 +31,7 @@ _MEANINGS = {
     403: "The key, or without keys the Host, may not do this",
     404: "No such campaign",
     409: "The id was used before for something else",
+    412: "The campaign has changed since it was read",
     413: "The body is too large",
     415: "The body is not declared as JSON",
     422: "A field is wrong, or past a limit",

@@ -25,8 +25,9 @@ class ServiceRoute(APIRoute):
     """A handler's `body` is a TypedDict or a model, and its `query` is a model. An empty body stands for `{}`."""
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
-        hints = get_type_hints(endpoint)
-        self._body, self._query = (TypeAdapter(hints[n]).validator if n in hints else None for n in ("body", "query"))
+        hints, annotated = get_type_hints(endpoint), get_type_hints(endpoint, include_extras=True)
+        self._body = TypeAdapter(annotated["body"]).validator if "body" in hints else None
+        self._query = TypeAdapter(hints["query"]).validator if "query" in hints else None
         statuses, extra = [403], dict[str, Any]()
         if is_public(endpoint):
             extra["security"] = []

@@ -10,9 +10,10 @@ from numba.core import event
 from gittins import markov
 from gittins.arms import Arm
 from gittins.campaigns import status
+from gittins.campaigns.allocation import allocation_of
+from gittins.campaigns.edits import edited
 from gittins.campaigns.events import Click, Decide, Void
 from gittins.campaigns.idempotency import SeenEvents
-from gittins.campaigns.state import configured
 from gittins.policy import defaults, model
 from gittins.policy.allocate import PendingAllocation
 from gittins.policy.choose import PendingChoice
@@ -72,15 +73,24 @@ def _fitting(_: Tables) -> None:
 
 
 def _campaigns(tables: Tables) -> None:
-    campaign, seen = configured(None, CampaignDefinition(arms=[ArmSettings("a")]), 0.0, 0), SeenEvents()
+    campaign, seen = edited(None, CampaignDefinition(arms=[ArmSettings("a")]), 0.0).state, SeenEvents()
     made = [each.id for each in Decide(count=100, ranking=True).apply(campaign, seen, tables.packed, 0.0).decisions]
     for feedback in (Click(made), Void(made[:1])):
         feedback.apply(campaign, seen, tables.packed, 0.0)
     status.describe("", campaign, tables.packed, 0.0)
+    allocation_of(campaign, tables.packed, 0.0, 100)
+
+
+def _shares(tables: Tables) -> None:
+    campaign = edited(None, CampaignDefinition(arms=[ArmSettings("a", min_share=0.5)]), 0.0).state
+    Decide().apply(campaign, SeenEvents(), tables.packed, 0.0)
 
 
 # The parts of one stage compile side by side. The last stage calls kernels of the first.
-_STAGES = ({"solvers": _solvers, "choices": _choices, "fitting": _fitting}, {"campaigns": _campaigns})
+_STAGES = (
+    {"solvers": _solvers, "choices": _choices, "fitting": _fitting},
+    {"campaigns": _campaigns, "shares": _shares},
+)
 _PARTS = {name: part for stage in _STAGES for name, part in stage.items()}
 
 if __name__ == "__main__":

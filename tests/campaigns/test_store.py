@@ -31,8 +31,8 @@ def test_arms_change_while_clicks_are_in_flight(store):
     store.put([{"id": "c", "value": 2}, {"id": "b", "paused": True}, "d"])
     store.put([{"id": "c", "value": 2}, {"id": "b", "paused": True}, "d", "a"])
     receipt = store.do(Click(made))
-    assert (receipt.accepted, reasons(receipt)) == (2, ["removed"])
-    assert store.counts() == {"c": (1, 1), "b": (1, 1), "d": (0, 0), "a": (0, 0)}
+    assert (receipt.accepted, reasons(receipt)) == (3, [])
+    assert store.counts() == {"c": (1, 1), "b": (1, 1), "d": (0, 0), "a": (1, 1)}
     assert "b" not in {decision.arm for decision in store.decide(count=200)}
 
 

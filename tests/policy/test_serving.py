@@ -31,7 +31,7 @@ def test_a_propensity_is_the_frequency_of_that_arm_in_that_slot(clicks, holdout,
     for stream in np.random.default_rng(0).integers(2**63, size=tries):
         fresh = fitted(start.rules, type(start.evidence)(*(part.copy() for part in start.evidence)), 0.0, slots)
         fresh.evidence.totals["stream"] = stream
-        serving.serve(default_tables().packed, fresh, fresh.fit.playing, 0, slots, 1, 0.0, page)
+        serving.serve(default_tables().packed, fresh, fresh.fit.playing, 0, 0, slots, 1, 0.0, page)
         for arm, slot, _, propensity in page.tolist():
             seen[arm, slot] += 1
             assert stated.setdefault((arm, slot), propensity) == pytest.approx(propensity)
@@ -42,7 +42,7 @@ def test_a_propensity_is_the_frequency_of_that_arm_in_that_slot(clicks, holdout,
 def test_equal_arms_share_a_batch_evenly():
     ready = serving.prepared(with_counts([10_000] * 4, 10**6), 0.0, 4)
     made = np.empty(10_000, serving.DECISION)
-    serving.serve(default_tables().packed, ready, ready.fit.playing, 0, 1, 1, 0.0, made)
+    serving.serve(default_tables().packed, ready, ready.fit.playing, 0, 0, 1, 1, 0.0, made)
     assert np.bincount(made["arm"]) == pytest.approx(2_500, abs=2)
 
 

@@ -315,7 +315,7 @@ def test_allow_names_every_method_and_only_on_a_405(make_app):
         (405, "invalid", "GET, HEAD"),
         (405, "invalid", "GET, HEAD, POST"),
         (405, "invalid", "POST"),
-        (405, "invalid", "DELETE, GET, HEAD, PUT"),
+        (405, "invalid", "DELETE, GET, HEAD, PATCH, PUT"),
         (405, "invalid", "GET, HEAD"),
     ]
 

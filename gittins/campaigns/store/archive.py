@@ -16,14 +16,15 @@ from typing import TextIO
 import sqlalchemy as sa
 
 from gittins._base.files import replacing, text_output
+from gittins._base.texts import inert_cell
 from gittins.campaigns.document import Gap
-from gittins.campaigns.state import CampaignState
-from gittins.campaigns.store import codec, loading, migrations, schema
+from gittins.campaigns.store import codec, journal, loading, migrations, schema
 from gittins.campaigns.store.database import Database, reported
+from gittins.campaigns.store.loading import StoredCampaign
 from gittins.errors import ConflictError, InputError, UnavailableError
 from gittins.policy.model import reward_sums
 
-_ROWS = 2_000
+_ROWS = 500
 _LEAST_GAP, _MOST_GAP = 2**34, 2**38  # in serials
 _SQLITE_MARK = b"SQLite format 3\0"
 
@@ -48,15 +49,15 @@ def restore(path: Path, store: str | None) -> int:
         database.claim()
         with database.engine.begin() as target:
             count = _copy(source, target)
-            for name, campaign in _campaigns(source):
+            for name, held in _campaigns(source):
+                campaign, sequence = held.state, held.sequence + 1
                 first = int(campaign.totals["decisions"])
                 campaign.totals["decisions"] = end = first + _LEAST_GAP + secrets.randbelow(_MOST_GAP)
-                document = replace(campaign.document, gaps=[*campaign.document.gaps, Gap(first, end)])
-                head = {"document": codec.encode_document(document), "sequence": 0}
+                campaign.document = replace(campaign.document, gaps=[*campaign.document.gaps, Gap(first, end)])
+                head = {"document": codec.encode_document(campaign.document), "sequence": sequence}
                 snapshot = codec.encode_snapshot(campaign.model.evidence, campaign.extras)
                 target.execute(schema.campaigns.update().filter_by(name=name).values(head))
-                target.execute(schema.changes.delete().filter_by(name=name))
-                target.execute(schema.changes.insert().values(name=name, sequence=0, content=snapshot))
+                journal.replace_rows(target, name, sequence, campaign, snapshot, [], time.time())
     return count
 
 
@@ -81,17 +82,12 @@ def _belongs_to_a_database(path: Path) -> bool:
 
 def _write_totals(source: sa.Connection, output: TextIO) -> None:
     writer = csv.writer(output)
-    writer.writerow(("campaign", "id", "value", "paused", "impressions", "clicks", "reward_sum"))
-    for name, campaign in _campaigns(source):
-        model = campaign.fresh_model(time.time())
+    writer.writerow(("campaign", "id", "value", "paused", "impressions", "clicks", "reward_sum", "retired"))
+    for name, held in _campaigns(source):
+        model, arms = held.state.fresh_model(time.time()), held.state.document.arms
         totals = model.evidence.arms[["impressions", "clicks"]].tolist()
-        for arm, counts, reward in zip(campaign.document.arms, totals, reward_sums(model).tolist(), strict=True):
-            writer.writerow((_inert(name), _inert(arm.id), arm.value, arm.paused, *counts, reward))
-
-
-def _inert(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a name as a formula."""
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) or text[0] in "\t\r'" else text
+        for arm, counts, reward in zip(arms, totals, reward_sums(model).tolist(), strict=True):
+            writer.writerow((inert_cell(name), inert_cell(arm.id), arm.value, arm.paused, *counts, reward, arm.retired))
 
 
 @contextmanager
@@ -101,9 +97,7 @@ def _reading(store: str | Path | None) -> Iterator[sa.Connection]:
         database = Database(store)
         if database.path:
             database = Database(_copied(database.path, Path(folder, "copy.db")))
-        with closing(database), database.engine.connect() as connection:
-            if database.path is None:
-                connection.execution_options(isolation_level="REPEATABLE READ")
+        with closing(database), database.at_one_moment() as connection:
             if not (found := migrations.stored_version(connection)):
                 raise InputError("this database holds no campaign store")
             if database.path:
@@ -137,15 +131,14 @@ def _copy(source: sa.Connection, target: sa.Connection) -> int:
     count = sa.select(sa.func.count()).select_from(schema.campaigns)
     if target.scalar(count):
         raise ConflictError("already holds campaigns; restore into a new database", "state")
-    for table in (schema.campaigns, schema.changes, schema.seen_events, schema.history):
+    for table in (*schema.BY_CAMPAIGN, schema.seen_events):
         target.execute(table.delete())
         for rows in source.execute(table.select().execution_options(yield_per=_ROWS)).mappings().partitions():
             target.execute(table.insert(), list(map(dict, rows)))
     return int(target.execute(count).scalar_one())
 
 
-def _campaigns(source: sa.Connection) -> Iterator[tuple[str, CampaignState]]:
+def _campaigns(source: sa.Connection) -> Iterator[tuple[str, StoredCampaign]]:
     names = source.scalars(sa.select(schema.campaigns.c.name).order_by("name")).all()
     for start in range(0, len(names), 100):
-        for name, held in loading.load(source, names[start : start + 100], time.time()):
-            yield name, held.state
+        yield from loading.load(source, names[start : start + 100], time.time())

@@ -6,6 +6,7 @@ one commit. Both are a list of parts, each with its length in four bytes before 
     1. JSON: the layout's version, and the name and the fields of each array that follows
     2. each array's records, little-endian
     3. JSON: what is not an array
+    4. in a change only: the decision log's lines of decisions, and then its lines of outcomes
 
 Arrays and fields are read by name, and those that are absent are zero, so a new one needs no migration.
 """
@@ -13,7 +14,8 @@ Arrays and fields are read by name, and those that are absent are zero, so a new
 import struct
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -21,6 +23,7 @@ import orjson
 from gittins._base.arrays import Records
 from gittins.campaigns.document import ArmEntry, Document, Gap
 from gittins.campaigns.lift import Period
+from gittins.campaigns.log_entries import LogLines
 from gittins.campaigns.state import CampaignState, Extras
 from gittins.errors import GittinsError
 from gittins.policy import model
@@ -42,7 +45,7 @@ def decode_document(stored: bytes) -> Document:
     fields = orjson.loads(stored)
     fields.update(
         settings=CampaignSettings(**fields["settings"]),
-        arms=list(map(ArmEntry._make, fields["arms"])),
+        arms=[ArmEntry(*arm) for arm in fields["arms"]],
         gaps=[Gap(*gap) for gap in fields["gaps"]],
     )
     return Document(**fields)
@@ -74,15 +77,14 @@ def _parts(stored: bytes) -> Iterator[memoryview]:
         rest = rest[end:]
 
 
-def _decoded(stored: bytes, kinds: dict[str, np.dtype[Any]]) -> tuple[dict[str, Records], dict[str, Any]]:
-    header, *contents, extras = _parts(stored)
+def _arrays(header: bytes, contents: list[Any], kinds: dict[str, np.dtype[Any]]) -> dict[str, Records]:
     arrays = {}
-    for (name, kind), content in zip(_record_types(bytes(header)).items(), contents, strict=True):
+    for (name, kind), content in zip(_record_types(header).items(), contents, strict=True):
         found = np.frombuffer(content, kind)
         arrays[name] = np.zeros(len(found), kinds[name])
         for field in set(kind.names or ()) & set(kinds[name].names or ()):
             arrays[name][field] = found[field]
-    return arrays, orjson.loads(extras)
+    return arrays
 
 
 def _extras(extras: Extras, first_segment: int, periods: Iterable[Period]) -> bytes:
@@ -117,15 +119,38 @@ _CHANGE_HEADER = _header(("totals", TOTALS), ("counts", COUNT))
 
 
 def encode_change(campaign: CampaignState, counts: list[bytes], first_segment: int) -> bytes:
-    """`first_segment` is how many contexts were stored before."""
+    """It takes the log's new entries. `first_segment` is how many contexts were stored before."""
     extras = _extras(campaign.extras, first_segment, campaign.extras.periods.changed.values())
-    return _joined(_CHANGE_HEADER, campaign.model.evidence.totals.tobytes(), b"".join(counts), extras)
+    totals = campaign.model.evidence.totals.tobytes()
+    return _joined(_CHANGE_HEADER, totals, b"".join(counts), extras, *campaign.extras.log.take())
+
+
+class Changed(NamedTuple):
+    """What a run of changes holds: the last one's TOTALS, and all their COUNTs, extras and log lines."""
+
+    totals: Records
+    counts: Records
+    extras: list[memoryview]
+    log: LogLines
+
+
+def decode_changes(changes: list[bytes]) -> Changed:
+    """There must be at least one."""
+    split, counts = [tuple(_parts(change)) for change in changes], []
+    for header, alike in groupby(split, lambda parts: bytes(parts[0])):  # those of one layout are decoded as one
+        _, totals, contents, *_ = zip(*alike, strict=True)
+        arrays = _arrays(header, [totals[-1], b"".join(contents)], {"totals": TOTALS, "counts": COUNT})
+        counts.append(arrays["counts"])
+    *_, extras, decisions, outcomes = zip(*split, strict=True)
+    lines = LogLines(b"".join(decisions), b"".join(outcomes))
+    return Changed(arrays["totals"], np.concatenate(counts, dtype=COUNT), list(extras), lines)
 
 
 def decode_snapshot(document: Document, snapshot: bytes, now: float) -> CampaignState:
     evidence, extras = model.no_evidence(len(document.arms)), Extras()
-    arrays, stored = _decoded(snapshot, {name: getattr(evidence, name).dtype for name in _STORED})
-    _update_extras(extras, stored)
+    header, *contents, stored = _parts(snapshot)
+    arrays = _arrays(bytes(header), contents, {name: getattr(evidence, name).dtype for name in _STORED})
+    _update_extras(extras, orjson.loads(stored))
     return CampaignState(document, evidence._replace(**arrays), extras, now)
 
 
@@ -133,17 +158,12 @@ def replay(campaign: CampaignState, changes: list[bytes], now: float) -> None:
     """Bring a campaign up to date with these changes."""
     if not changes:
         return
-    headers, totals, contents, stored = zip(*map(tuple, map(_parts, changes)), strict=True)
-    for extras in stored:
+    changed = decode_changes(changes)
+    for extras in changed.extras:
         _update_extras(campaign.extras, orjson.loads(extras))
     campaign.note_segments()
-    kinds = {"totals": TOTALS, "counts": COUNT}
-    if set(map(bytes, headers)) == {bytes(headers[0])}:  # one layout, so all can be decoded as one
-        changes = [_joined(bytes(headers[0]), bytes(totals[-1]), b"".join(contents), b"{}")]
-    for change in changes:
-        arrays, _ = _decoded(change, kinds)
-        step = max(_REPLAYED_AT_ONCE, len(campaign.model.evidence.recent))
-        for start in range(0, len(arrays["counts"]), step):
-            campaign.add(arrays["counts"][start : start + step], now)
-        for field in _NOT_IN_COUNTS:
-            campaign.totals[field] = arrays["totals"][0][field]
+    step = max(_REPLAYED_AT_ONCE, len(campaign.model.evidence.recent))
+    for start in range(0, len(changed.counts), step):
+        campaign.add(changed.counts[start : start + step], now)
+    for field in _NOT_IN_COUNTS:
+        campaign.totals[field] = changed.totals[0][field]

@@ -129,7 +129,7 @@ class Committer:
 
 
 def _apply_all(transaction: Transaction, requests: list[Request], settled: dict[int, Any], busy: set[str]) -> list[Any]:
-    transaction.fetch_seen((name, work) for name, work in requests if not callable(work) and work.keys)
+    transaction.fetch_seen([(name, work) for name, work in requests if not callable(work) and work.lookups])
     results, deadline = list[Any](), time.perf_counter() + _WORK_SECONDS
     for place, (name, work) in enumerate(requests):
         try:

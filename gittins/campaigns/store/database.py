@@ -59,6 +59,11 @@ class Database:
             if not self.path.exists():
                 self.path.touch(0o600)  # it holds the secrets that sign decision ids
 
+    def at_one_moment(self) -> sa.Connection:
+        """A connection whose statements all see the store as it was at the first. SQLite's transactions always do."""
+        connection = self.engine.connect()
+        return connection if self.path else connection.execution_options(isolation_level="REPEATABLE READ")
+
     def close(self) -> None:
         self.engine.dispose()
         if self._lock:

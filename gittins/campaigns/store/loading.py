@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,7 +13,7 @@ from gittins.campaigns.store import codec, schema
 WANTED: Any = sa.bindparam("wanted", expanding=True)
 _IN_LIST = 10_000
 _ROW_BYTES = 500  # what it costs to read a row, beyond its content
-_LEAST_CHANGE_BYTES = 64_000
+_LEAST_CHANGE_BYTES = 200_000
 _MOST_FITS = 32  # that a reader of the changes may have to repeat
 
 _campaigns, _changes = schema.campaigns, schema.changes
@@ -31,6 +31,13 @@ _LOAD = _ROWS.where(_campaigns.c.name.in_(WANTED))
 _CATCH_UP = _ROWS.where(_campaigns.c.name == sa.bindparam("name"), _changes.c.sequence > sa.bindparam("after"))
 
 
+class NextRow(NamedTuple):
+    """A `change` to append; or a `snapshot` to replace the campaign's rows, with the change that it takes in."""
+
+    change: bytes
+    snapshot: bytes | None
+
+
 @dataclass(slots=True)
 class StoredCampaign:
     """A campaign, and how it stands in the store. `sequence` is that of its last row there."""
@@ -40,14 +47,19 @@ class StoredCampaign:
     snapshot_bytes: int = 0  # 0 where the next row must be a snapshot
     change_bytes: int = 0
     segments: int = 0
+    counts_before_edit: tuple[bytes, ...] = ()  # not yet stored, and made by the state that an edit replaced
 
-    def next_row(self) -> tuple[bytes, bool] | None:
-        """What to store for the events since the last row, and whether it is a snapshot; None if there were none.
+    def edited(self, state: CampaignState) -> "StoredCampaign":
+        counts = *self.counts_before_edit, *self.state.take_counts()
+        return StoredCampaign(state, self.sequence, counts_before_edit=counts)
+
+    def next_row(self) -> NextRow | None:
+        """What to store for the events since the last row; None if there were none.
 
         A snapshot is due once reading the changes would cost as much as reading it, so the cost of writing
         stays in proportion to what changed.
         """
-        state, counts = self.state, self.state.take_counts()
+        state, counts = self.state, [*self.counts_before_edit, *self.state.take_counts()]
         if self.snapshot_bytes and not counts and self.segments == len(state.extras.segments.contexts):
             return None
         is_snapshot = (
@@ -55,16 +67,15 @@ class StoredCampaign:
             or self.change_bytes > max(self.snapshot_bytes, _LEAST_CHANGE_BYTES)
             or state.fits > _MOST_FITS
         )
+        change, snapshot = codec.encode_change(state, counts, self.segments), None
+        self.change_bytes += len(change) + _ROW_BYTES
         if is_snapshot:
-            content = codec.encode_snapshot(state.model.evidence, state.extras)
-            self.snapshot_bytes, self.change_bytes, state.fits = len(content), 0, 0
-        else:
-            content = codec.encode_change(state, counts, self.segments)
-            self.change_bytes += len(content) + _ROW_BYTES
+            snapshot = codec.encode_snapshot(state.model.evidence, state.extras)
+            self.snapshot_bytes, self.change_bytes, self.counts_before_edit, state.fits = len(snapshot), 0, (), 0
         self.sequence += 1
         self.segments = len(state.extras.segments.contexts)
         state.extras.periods.changed.clear()
-        return content, is_snapshot
+        return NextRow(change, snapshot)
 
 
 def select_in(connection: sa.Connection, query: Any, wanted: Iterable[Any]) -> list[Any]:

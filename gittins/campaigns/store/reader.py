@@ -1,4 +1,4 @@
-"""Statuses and lists, read on a connection of their own. They take no lock, and never wait for the writer."""
+"""Statuses, logs and lists, read on a connection of their own. They take no lock, and never wait for the writer."""
 
 import time
 from collections.abc import Callable
@@ -8,13 +8,21 @@ import orjson
 import sqlalchemy as sa
 
 from gittins._base.arrays import Floats
-from gittins.campaigns import status
-from gittins.campaigns.store import loading, schema
+from gittins.campaigns import log, status, timeline
+from gittins.campaigns.allocation import allocation_of
+from gittins.campaigns.contexts import Context
+from gittins.campaigns.state import CampaignState
+from gittins.campaigns.store import journal, loading, schema
 from gittins.campaigns.store.database import Database, reported
 from gittins.campaigns.store.transaction import not_found
-from gittins.results.campaigns import CampaignNames, CampaignStatus
+from gittins.results.campaigns import CampaignNames, Change, Changes, FieldChange
+from gittins.results.choices import Allocation
+from gittins.results.log import LogPage
+from gittins.results.status import CampaignStatus
+from gittins.results.timeline import Timeline
 
 Result = TypeVar("Result")
+_CHANGE_PAGE_BYTES = 4_000_000  # a page of edits ends once it is this large
 
 
 class Reader:
@@ -27,25 +35,66 @@ class Reader:
         """A connection that had died while idle costs one more try."""
         with reported():
             try:
-                with self._database.engine.connect() as connection:
+                with self._database.at_one_moment() as connection:
                     return query(connection)
             except sa.exc.DBAPIError as error:
                 if not error.connection_invalidated:
                     raise
-            with self._database.engine.connect() as connection:
+            with self._database.at_one_moment() as connection:
                 return query(connection)
 
-    def status(self, name: str, with_history: bool = False) -> CampaignStatus:
-        now, history = round(self._clock(), 3), schema.history
-        moments = sa.select(history.c.time, history.c.impressions).where(history.c.name == name)
+    def _with_campaign(self, name: str, query: Callable[[sa.Connection, CampaignState, float], Result]) -> Result:
+        now = round(self._clock(), 3)
 
-        def query(connection: sa.Connection) -> CampaignStatus:
+        def loaded(connection: sa.Connection) -> Result:
             for _, held in loading.load(connection, [name], now):
-                noted = (
-                    [(at, orjson.loads(counts)) for at, counts in connection.execute(moments)] if with_history else None
-                )
-                return status.describe(name, held.state, self._packed_tables(), now, noted)
+                return query(connection, held.state, now)
             raise not_found(name)
+
+        return self._read(loaded)
+
+    def status(self, name: str, with_history: bool = False, context: Context = ()) -> CampaignStatus:
+        moments = sa.select(schema.history.c.time, schema.history.c.impressions).filter_by(name=name)
+
+        def query(connection: sa.Connection, campaign: CampaignState, now: float) -> CampaignStatus:
+            noted = [(at, orjson.loads(counts)) for at, counts in connection.execute(moments)] if with_history else None
+            return status.describe(name, campaign, self._packed_tables(), now, noted, context)
+
+        return self._with_campaign(name, query)
+
+    def allocation(self, name: str, count: int, context: Context = ()) -> Allocation:
+        return self._with_campaign(
+            name, lambda _, campaign, now: allocation_of(campaign, self._packed_tables(), now, count, context)
+        )
+
+    def log(self, name: str, after: str | None, limit: int) -> LogPage:
+        def query(connection: sa.Connection, campaign: CampaignState, now: float) -> LogPage:
+            return log.read_page(campaign, journal.StoredLog(connection, name, campaign), after, limit, now)
+
+        return self._with_campaign(name, query)
+
+    def timeline(self, name: str, span: float | None = None, arm: str | None = None) -> Timeline:
+        def query(connection: sa.Connection, campaign: CampaignState, now: float) -> Timeline:
+            return timeline.timeline(campaign, journal.timeline_cells(connection, name, now), now, span, arm)
+
+        return self._with_campaign(name, query)
+
+    def changes(self, name: str, before: int | None, limit: int) -> Changes:
+        table = schema.edits
+        rows = table.select().filter_by(name=name).order_by(table.c.revision.desc()).limit(limit + 1)
+        rows = rows if before is None else rows.where(table.c.revision < before)
+
+        def query(connection: sa.Connection) -> Changes:
+            if connection.scalar(sa.select(schema.campaigns.c.name).filter_by(name=name)) is None:
+                raise not_found(name)
+            found, size = list[Change](), 0
+            with connection.execute(rows.execution_options(yield_per=20)) as stored:
+                for row in stored:
+                    if len(found) == limit or size > _CHANGE_PAGE_BYTES:
+                        return Changes(found, found[-1].revision)
+                    found.append(Change(row.revision, row.time, [FieldChange(**f) for f in orjson.loads(row.fields)]))
+                    size += len(row.fields)
+            return Changes(found, None)
 
         return self._read(query)
 

@@ -36,5 +36,41 @@ history = sa.Table(
     sa.Column("time", sa.Double, primary_key=True),
     sa.Column("impressions", sa.LargeBinary, nullable=False),
 )
+# The record of edits, each as a `Change`'s fields in JSON.
+edits = sa.Table(
+    "gittins_edits",
+    metadata,
+    sa.Column("name", _Name, primary_key=True),
+    sa.Column("revision", sa.BigInteger, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("fields", sa.LargeBinary, nullable=False),
+)
+# The next three keep what the changes held, once a snapshot has replaced them. See `journal`.
+log_chunks = sa.Table(
+    "gittins_log_chunks",
+    metadata,
+    sa.Column("name", _Name, primary_key=True),
+    sa.Column("end_serial", sa.BigInteger, primary_key=True),
+    sa.Column("expires", sa.Double, nullable=False, index=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+log_outcomes = sa.Table(
+    "gittins_log_outcomes",
+    metadata,
+    sa.Column("name", _Name, primary_key=True),
+    sa.Column("block", sa.BigInteger, primary_key=True),
+    sa.Column("sequence", sa.BigInteger, primary_key=True),
+    sa.Column("expires", sa.Double, nullable=False, index=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+timelines = sa.Table(
+    "gittins_timelines",
+    metadata,
+    sa.Column("name", _Name, primary_key=True),
+    sa.Column("sequence", sa.BigInteger, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
 # At most one row: a time that has surely come. See `trusted_time`.
 clock = sa.Table("gittins_clock", metadata, sa.Column("trusted", sa.Double, nullable=False))
+
+BY_CAMPAIGN = [table for table in metadata.sorted_tables if "name" in table.c]

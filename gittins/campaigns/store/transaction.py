@@ -1,23 +1,23 @@
 """One group commit: lock the campaigns that it touches, apply its requests in memory, and write what changed."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import orjson
 import sqlalchemy as sa
 
 from gittins._base.arrays import Floats
-from gittins.campaigns import status
+from gittins.campaigns import edits, status
+from gittins.campaigns.edits import Precondition
 from gittins.campaigns.events import Event, Result
 from gittins.campaigns.idempotency import GRACE_SECONDS, SeenEvents
-from gittins.campaigns.state import configured
-from gittins.campaigns.store import codec, loading, schema
+from gittins.campaigns.store import codec, journal, loading, schema
 from gittins.campaigns.store.database import POSTGRES_LIMITS
 from gittins.campaigns.store.loading import WANTED, StoredCampaign, select_in
 from gittins.campaigns.store.trusted_time import TrustedTime
 from gittins.errors import LimitError, NotFoundError
-from gittins.results.campaigns import CampaignStatus, Deleted
+from gittins.results.campaigns import Change, Deleted
 from gittins.results.settings import CampaignDefinition
+from gittins.results.status import CampaignStatus
 
 MAX_CAMPAIGNS = 100_000
 _PRUNED_AT_ONCE = 5_000
@@ -31,7 +31,6 @@ _LOCK_FREE, _LOCK_WAITING = _HEADS.with_for_update(skip_locked=True), _HEADS.wit
 _FIND_SEEN = sa.select(_seen.c.key, _seen.c.value).where(_seen.c.key.in_(WANTED))
 _SAVE_HEAD = _campaigns.update().where(_campaigns.c.name == _WHICH)
 _SAVE_SEEN = _seen.update().where(_seen.c.key == _WHICH)
-_DROP_CHANGES = _changes.delete().where(_changes.c.name == _WHICH)
 _ADD_CHANGE, _ADD_SEEN, _ADD_MOMENT = _changes.insert(), _seen.insert(), _history.insert()
 _ADD_SHARED_CHANGE = sa.text(  # one statement, to spare a round trip
     "WITH head AS (UPDATE gittins_campaigns SET sequence = :sequence WHERE name = :name) "
@@ -88,64 +87,93 @@ class Transaction:
             raise not_found(name)
         return self._cache[name]
 
-    def fetch_seen(self, events: Iterable[tuple[str, Event[Any]]]) -> None:
-        cache = self._cache
-        keys = {cache[name].state.key + key for name, event in events if name in cache for key in event.keys}
-        self._seen.found.update(select_in(self._connection, _FIND_SEEN, keys))
+    def fetch_seen(self, events: list[tuple[str, Event[Any]]]) -> None:
+        cache, seen, asked = self._cache, self._seen, set[bytes]()
+        for lookup in range(2):
+            wanted = ((cache[name].state, event) for name, event in events if event.lookups > lookup and name in cache)
+            keys = {state.key + key for state, event in wanted for key in event.keys(state, seen)}
+            seen.found.update(select_in(self._connection, _FIND_SEEN, keys - asked))
+            asked |= keys
 
     def apply(self, name: str, event: Event[Result]) -> Result:
         campaign = self._touched[name] = self._campaign(name)
         return event.apply(campaign.state, self._seen, self._packed_tables, self._now)
 
-    def put(self, name: str, definition: CampaignDefinition) -> CampaignStatus:
+    def put(self, name: str, definition: CampaignDefinition, precondition: Precondition) -> CampaignStatus:
         old, run = self._cache.get(name), self._connection.execute
+        precondition.check(old.state.document if old else None)
         if not old and run(sa.select(sa.func.count()).select_from(_campaigns)).scalar_one() >= MAX_CAMPAIGNS:
             raise LimitError(f"a store holds at most {MAX_CAMPAIGNS:,} campaigns; delete some", "name")
-        state = configured(old.state if old else None, definition, self._now, None)
+        state, change = edits.edited(old.state if old else None, definition, self._now)
+        state.take_counts()  # so that those of later events in this commit are kept
         # A new campaign starts past any that had its name, so that no replica takes it for that one.
-        new = StoredCampaign(state, old.sequence if old else int(self._now * _SEQUENCES_A_SECOND))
+        new = old.edited(state) if old else StoredCampaign(state, int(self._now * _SEQUENCES_A_SECOND))
         fields = {"document": codec.encode_document(state.document), "sequence": new.sequence}
         run(_SAVE_HEAD, {"which": name, **fields}) if old else run(_campaigns.insert(), {"name": name, **fields})
+        if old:
+            journal.change_retention(self._connection, name, old.state, state)
+        if change:
+            self._record(name, change)
         self._cache[name] = self._touched[name] = new
         return status.describe(name, state, self._packed_tables, self._now)
 
-    def delete(self, name: str) -> Deleted:
+    def patch(self, name: str, patch: dict[str, Any], precondition: Precondition) -> CampaignStatus:
+        document = self._campaign(name).state.document
+        precondition.check(document)
+        return self.put(name, edits.patched(document, patch), precondition)
+
+    def _record(self, name: str, change: Change) -> None:
+        table, run = schema.edits, self._connection.execute
+        run(table.insert(), {"name": name, **vars(change), "fields": orjson.dumps(change.fields)})
+        if change.revision > edits.MAX_CHANGES:
+            run(table.delete().filter_by(name=name, revision=change.revision - edits.MAX_CHANGES))
+
+    def delete(self, name: str, precondition: Precondition) -> Deleted:
         """Its seen events are left to expire. No later campaign can meet them, because each has its own random key."""
-        self._campaign(name)
-        for table in (_campaigns, _changes, _history):
+        precondition.check(self._campaign(name).state.document)
+        for table in schema.BY_CAMPAIGN:
             self._connection.execute(table.delete().where(table.c.name == name))
         del self._cache[name]
         self._touched.pop(name, None)
         return Deleted(name)
 
     def prune(self) -> bool:
-        """Drop some expired seen events, and say whether there may be more."""
+        """Drop some expired seen events and some of the expired log, and say whether there may be more."""
         run, trusted = self._connection.execute, self._trusted.earliest
         expired = sa.select(_seen.c.key).where(_seen.c.expires < trusted - GRACE_SECONDS).limit(_PRUNED_AT_ONCE)
         count = run(_seen.delete().where(_seen.c.key.in_(expired.with_for_update(skip_locked=True)))).rowcount
         if not run(schema.clock.update().values(trusted=trusted)).rowcount:
             run(schema.clock.insert().values(trusted=trusted))
-        return count == _PRUNED_AT_ONCE
+        return journal.prune(self._connection, trusted) or count == _PRUNED_AT_ONCE
 
     def write(self) -> None:
-        dropped, added, moments = [], [], []
+        added, moments, behind = [], [], max(self._trusted.latest - self._now, 0.0)  # in case the clock has jumped back
         for name, campaign in self._touched.items():
-            if row := campaign.next_row():
-                content, is_snapshot = row
-                added.append({"name": name, "sequence": campaign.sequence, "content": content})
-                dropped += [{"which": name}] * is_snapshot
+            if (row := campaign.next_row()) and row.snapshot:
+                journal.replace_rows(
+                    self._connection,
+                    name,
+                    campaign.sequence,
+                    campaign.state,
+                    row.snapshot,
+                    [row.change],
+                    self._now + behind,
+                )
+                if self._shared:
+                    self._connection.execute(_SAVE_HEAD, {"which": name, "sequence": campaign.sequence})
+            elif row:
+                added.append({"name": name, "sequence": campaign.sequence, "content": row.change})
             noted = campaign.state.extras.history.moments
             while noted:
                 time, counts = noted.pop()
                 moments.append({"name": name, "time": time, "impressions": orjson.dumps(counts)})
-        new, old, behind = [], [], max(self._trusted.latest - self._now, 0.0)  # in case the clock has jumped back
+        new, old = [], []
         for key, (value, expires) in self._seen.written.items():
             if key in self._seen.found:
-                old.append({"which": key, "value": value})
+                old.append({"which": key, "value": value, "expires": expires + behind})
             else:
                 new.append({"key": key, "value": value, "expires": expires + behind})
         for statement, rows in (
-            (_DROP_CHANGES, dropped),
             (_ADD_SHARED_CHANGE if self._shared else _ADD_CHANGE, added),
             (_ADD_SEEN, new),
             (_SAVE_SEEN, old),

@@ -48,7 +48,7 @@ class _Sums(NamedTuple):
 
 def migrate(connection: sa.Connection) -> None:
     connection.exec_driver_sql("ALTER TABLE gittins_campaigns ADD COLUMN sequence BIGINT NOT NULL DEFAULT 0")
-    schema.metadata.create_all(connection, [schema.changes, schema.clock])
+    schema.metadata.create_all(connection)
     old = sa.table("gittins_states", sa.column("name"), sa.column("state", sa.LargeBinary))
     campaigns = schema.campaigns
     for name in connection.scalars(sa.select(campaigns.c.name)).all():
@@ -101,6 +101,7 @@ def _counts(document: Document, header: Any, faded: _Sums, awaited: Floats) -> E
     cells, buckets = np.zeros((2, arm_count), CELL), np.zeros(2, BUCKET)
     cells["arm"], cells["bucket"][1], cells["decided"][1] = np.arange(arm_count), 1, True
     cells["exposure"], cells["clicks"][0] = (faded.impressions - awaited, awaited), faded.clicks
+    cells["impressions"] = cells["exposure"]
     if document.settings.numeric:
         cells["reward"][0], cells["squares"][0] = (np.where(faded.clicks > 0, x, 0.0) for x in faded[2:])
         cells["magnitude"][0] = MIXED_AMOUNTS

@@ -1,54 +1,29 @@
-"""Live campaigns."""
+"""Making, editing and reading campaigns."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Required
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Header, Query, Response
 from pydantic import BaseModel, Field, with_config
 from typing_extensions import TypedDict
 
-from gittins.arms import MAX_ARMS, check_id
-from gittins.campaigns.events import AddCounts, Click, Decide, Void
+from gittins._base.validation import checked_json
+from gittins.arms import check_id
+from gittins.campaigns.contexts import check_context
+from gittins.campaigns.edits import Precondition
 from gittins.campaigns.service import Campaigns
-from gittins.errors import InputError
-from gittins.results.campaigns import (
-    CampaignNames,
-    CampaignStatus,
-    CountsReceipt,
-    Decisions,
-    Deleted,
-    Receipt,
-)
-from gittins.results.settings import MAX_DECISIONS, CampaignDefinition, CountsBatch
-from gittins_service import fields
+from gittins.policy.allocate import MAX_BATCH
+from gittins.results.campaigns import CampaignNames, Changes, Deleted
+from gittins.results.choices import Allocation
+from gittins.results.edits import GivenDefinition, GivenPatch
+from gittins.results.status import CampaignStatus
 from gittins_service.auth import ADMIN_ONLY
-from gittins_service.fast_path import fast
-from gittins_service.fields import STRICT, IdempotencyKey, at_most, described
+from gittins_service.errors import documented
+from gittins_service.fields import STRICT, described
 from gittins_service.routing import service_router
 
-DecisionIds = Annotated[list[str], at_most(MAX_DECISIONS)]
-
-
-@with_config(STRICT)
-class DecideBody(TypedDict, total=False):
-    count: Annotated[Any, described("integer", "Pages", optional=True, minimum=1, maximum=MAX_DECISIONS)]
-    slots: Annotated[Any, described("integer", "Distinct ads a page", optional=True, minimum=1, maximum=MAX_DECISIONS)]
-    eligible: Annotated[list[str], at_most(MAX_ARMS)] | None
-    request_id: Annotated[Any, described("string", "Makes a retry count once", optional=True, minLength=1)]
-    ranking: bool | None
-    context: Annotated[dict[str, Any], Field(description="Up to 8 names, each with a short text")] | None
-
-
-@with_config(STRICT)
-class ClicksBody(TypedDict, total=False):
-    decisions: Required[DecisionIds]
-    rewards: Annotated[list[float], at_most(MAX_DECISIONS)] | None
-
-
-@with_config(STRICT)
-class VoidBody(TypedDict, total=False):
-    decisions: DecisionIds
-    clicks: DecisionIds
+IfMatch = Annotated[str | None, Header(description="The `ETag` that was read. The edit fails if it is stale")]
+IfNoneMatch = Annotated[str | None, Header(description="With `*`, the campaign must be new")]
 
 
 class ListQuery(BaseModel, extra="forbid"):
@@ -58,10 +33,29 @@ class ListQuery(BaseModel, extra="forbid"):
 
 class StatusQuery(BaseModel, extra="forbid"):
     history: bool = False
+    context: str = Field("{}", description="A context as JSON, to give the figures for that segment")
+
+
+class ChangesQuery(BaseModel, extra="forbid"):
+    before: int | None = Field(None, ge=1, le=2**62)
+    limit: int = Field(100, ge=1, le=1_000)
+
+
+@with_config(STRICT)
+class CampaignAllocateBody(TypedDict, total=False):
+    count: Required[Annotated[Any, described("integer", "Impressions to split", minimum=0, maximum=MAX_BATCH)]]
+    context: dict[str, Any] | None
+
+
+def _tagged(status: CampaignStatus, response: Response) -> CampaignStatus:
+    """The tag follows the settings and not the counts, so no cache may go by it."""
+    response.headers.update({"ETag": status.etag, "Cache-Control": "no-store"})
+    return status
 
 
 def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
     routes = service_router(404, 409, 503, prefix="/v1/campaigns")
+    an_edit: dict[str, Any] = {"dependencies": [ADMIN_ONLY], "responses": documented(412)}
 
     @routes.get("")
     async def list_campaigns(query: Annotated[ListQuery, Query()]) -> CampaignNames:
@@ -69,45 +63,43 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
         after = query.after and check_id(query.after, "after")
         return await campaigns().names(after, query.limit)
 
-    @routes.put("/{name}", dependencies=[ADMIN_ONLY])
-    async def put_campaign(name: str, body: CampaignDefinition) -> CampaignStatus:
-        """Create a campaign, or replace its settings. Arms that stay keep their counts; arms left out are removed."""
-        return await campaigns().put(name, body)
+    @routes.put("/{name}", **an_edit)
+    async def put_campaign(
+        name: str,
+        body: GivenDefinition,
+        response: Response,
+        if_match: IfMatch = None,
+        if_none_match: IfNoneMatch = None,
+    ) -> CampaignStatus:
+        """Create a campaign, or replace all its settings. Arms left out are retired, and keep their counts."""
+        return _tagged(await campaigns().put(name, body, Precondition(if_match, if_none_match)), response)
+
+    @routes.patch("/{name}", **an_edit)
+    async def patch_campaign(
+        name: str, body: GivenPatch, response: Response, if_match: IfMatch = None
+    ) -> CampaignStatus:
+        """Change only the settings that are named; null resets one. `arms` are merged by id."""
+        return _tagged(await campaigns().patch(name, body, Precondition(if_match)), response)
 
     @routes.get("/{name}")
-    async def get_campaign(name: str, query: Annotated[StatusQuery, Query()]) -> CampaignStatus:
-        """The settings, each arm's counts and scores, and the lift over the holdout."""
-        return await campaigns().status(name, query.history)
+    async def get_campaign(name: str, query: Annotated[StatusQuery, Query()], response: Response) -> CampaignStatus:
+        """The settings, each arm's counts and standing, the lift and any warnings."""
+        context = check_context(checked_json(dict[str, Any], query.context, "context"))
+        return _tagged(await campaigns().status(name, query.history, context), response)
 
-    @routes.delete("/{name}", dependencies=[ADMIN_ONLY])
-    async def delete_campaign(name: str) -> Deleted:
-        """Delete a campaign and its counts."""
-        return await campaigns().delete(name)
+    @routes.delete("/{name}", **an_edit)
+    async def delete_campaign(name: str, if_match: IfMatch = None) -> Deleted:
+        """Delete a campaign, with its counts and its log."""
+        return await campaigns().delete(name, Precondition(if_match))
 
-    @routes.post("/{name}/choose")
-    @fast
-    async def decide(name: str, body: DecideBody, idempotency_key: IdempotencyKey = None) -> Decisions:
-        """Which ad? Each decision counts as an impression. Ids in `eligible` that name no arm are passed over."""
-        body["request_id"] = fields.idempotency_id(idempotency_key, body.get("request_id"), "request_id")
-        return await campaigns().apply(name, Decide(**body))
+    @routes.get("/{name}/changes")
+    async def changes(name: str, query: Annotated[ChangesQuery, Query()]) -> Changes:
+        """The record of edits, newest first."""
+        return await campaigns().changes(name, query.before, query.limit)
 
-    @routes.post("/{name}/clicks")
-    @fast
-    async def clicks(name: str, body: ClicksBody) -> Receipt:
-        """These decisions were clicked. Each counts once, however often it is sent."""
-        return await campaigns().apply(name, Click(**body))
-
-    @routes.post("/{name}/void")
-    async def void(name: str, body: VoidBody) -> Receipt:
-        """Take back `decisions` that were never shown, and the `clicks` of bots, both by decision id."""
-        return await campaigns().apply(name, Void(**body))
-
-    @routes.post("/{name}/counts")
-    async def counts(name: str, body: CountsBatch, idempotency_key: IdempotencyKey = None) -> CountsReceipt:
-        """Add totals that no decision id stands for. A `batch_id` counts once."""
-        body.batch_id = fields.idempotency_id(idempotency_key, body.batch_id, "batch_id")
-        if body.batch_id is None:
-            raise InputError("is missing; give it, or the header Idempotency-Key", "batch_id")
-        return await campaigns().apply(name, AddCounts(body))
+    @routes.post("/{name}/allocate")
+    async def allocate_campaign(name: str, body: CampaignAllocateBody) -> Allocation:
+        """Split the next `count` impressions among the ads, as weights for an ad platform. Nothing is counted."""
+        return await campaigns().allocation(name, body["count"], check_context(body.get("context")))
 
     return routes
