@@ -1,7 +1,4 @@
-"""Rank the ads in a report, or with --count split a batch of impressions among them.
-
-Example: gittins choose report.csv --standings
-"""
+"""Rank the ads in a report, or with --count split a batch of impressions among them."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -13,6 +10,7 @@ from gittins.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.epilog = "example: gittins choose report.csv --standings"
     shared.add_report(parser)
     shared.add_discount(parser)
     shared.add_prior(parser)
@@ -57,11 +55,11 @@ def _print_standings(choice: dict[str, Any]) -> None:
     """The ranking with the columns that say who leads. Only the JSON has room for all the fields."""
 
     def row(entry: dict[str, Any]) -> list[Any]:
-        rates = (f"{100 * entry[name]:#.3g}%" for name in ("mean", "lower", "upper"))
+        rates = (f"{100 * entry[name]:#.3g}%" for name in ("lower", "upper"))
         counts = entry["clicks"], entry["impressions"]
         chance, loss = f"{entry['probability_best']:.1%}", f"{entry['expected_loss']:.2g}"
         return [entry["id"], entry["score"], *counts, *rates, chance, loss]
 
-    header = ["id", "score", "clicks", "impressions", "mean", "lower", "upper", "probability_best", "expected_loss"]
+    header = ["id", "score", "clicks", "impressions", "lower", "upper", "probability_best", "expected_loss"]
     print_table(header, map(row, choice["ranking"]))
     print(f"\nShow {choice['arm']!r} next. If you stop now, keep the leader, {choice['leader']!r}.")

@@ -1,7 +1,4 @@
-"""The index of one arm. After W wins and L losses from a uniform prior, ALPHA is W + 1 and BETA is L + 1.
-
-Example: gittins index 47 12198 --horizon 1e6
-"""
+"""The index of one arm. After W wins and L losses from a uniform prior, ALPHA is W + 1 and BETA is L + 1."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -11,6 +8,7 @@ from gittins.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.epilog = "example: gittins index 47 12198 --horizon 1e6"
     parser.add_argument("alpha", type=float, nargs="?", metavar="ALPHA")
     parser.add_argument("beta", type=float, nargs="?", metavar="BETA")
     parser.add_argument(

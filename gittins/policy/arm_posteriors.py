@@ -16,8 +16,9 @@ from gittins.solvers.posteriors import BERNOULLI, GAUSSIAN, States
 from gittins.solvers.query import check_discount
 
 RULES = defaults.rules()
+_RULES_WITHOUT_OPTIMISM = defaults.rules(tuning=defaults.Tuning(optimism=0.0))
 _MIXED = "must all have clicks, or all have Gaussian rewards"
-_LEARNT = math.nan, math.nan
+LEARNT_PRIOR = math.nan, math.nan  # in place of a pair that the caller gave
 
 # An arm with clicks. It has counts, or else `alpha` and `beta`, and the fields that it lacks are 0.
 CLICK_ARM = record_type(clicks="i8", impressions="i8", pending="i8", value="f8", alpha="f8", beta="f8")
@@ -37,13 +38,9 @@ def arm_posteriors(arms: list[Any], prior: Any) -> ArmPosteriors:
     """`prior` is a caller's pair, or None to learn one."""
     if arms[0].mean is None:
         return click_posteriors(click_records(arms), prior)
-    given_prior(prior)
+    if prior is not None:
+        check_prior(prior)
     return _gaussian_posteriors(arms)
-
-
-def given_prior(prior: Any) -> tuple[float, float]:
-    """A caller's pair, checked, or two NaNs where the prior is to be learnt."""
-    return _LEARNT if prior is None else check_prior(prior)
 
 
 def click_records(arms: list[Any]) -> Records:
@@ -60,11 +57,24 @@ def click_records(arms: list[Any]) -> Records:
     return np.frombuffer(b"".join(rows), CLICK_ARM)
 
 
-def click_posteriors(arms: Records, prior: Any) -> ArmPosteriors:
-    """The posteriors of a contiguous array of CLICK_ARM, whose fields are already checked."""
+def click_posteriors(arms: Records, prior: Any, rules: Records = RULES) -> ArmPosteriors:
+    """The posteriors of a contiguous, read-only array of CLICK_ARM, whose fields are already checked."""
     alphas, betas, means = np.empty((3, len(arms)))
-    alpha, beta, look_ahead = _add_prior(RULES, arms, *given_prior(prior), alphas, betas, means)
+    alpha, beta = LEARNT_PRIOR if prior is None else check_prior(prior)
+    alpha, beta, look_ahead = _add_prior(rules, arms, alpha, beta, alphas, betas, means)
     return ArmPosteriors(States(BERNOULLI, alphas, betas, means), [alpha, beta], look_ahead)
+
+
+def unbiased_states(arms: list[Any], prior: Any) -> States:
+    """Posteriors for saying who is best, without the two things that serve only to steer what is tried next.
+
+    A learnt prior is not raised, which would make an unseen arm the leader, and pending impressions narrow nothing.
+    """
+    if arms[0].mean is not None:
+        return _gaussian_posteriors(arms).states
+    records = click_records(arms).copy()
+    records["pending"], records.flags.writeable = 0, False
+    return click_posteriors(records, prior, _RULES_WITHOUT_OPTIMISM).states
 
 
 @kernel(release_gil=False, allocates=False)

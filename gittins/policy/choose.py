@@ -13,16 +13,17 @@ import numpy as np
 from gittins._base import checks
 from gittins._base.arrays import Floats, Records
 from gittins._base.jit import kernel, with_fixed_types
-from gittins.arms import Arm, check_arms
+from gittins.arms import Arm, check_arms, check_prior
 from gittins.indices.lookup import Lookup
 from gittins.policy.arm_posteriors import (
+    LEARNT_PRIOR,
     RULES,
     add_prior,
     arm_posteriors,
     click_posteriors,
     click_records,
     discount,
-    given_prior,
+    unbiased_states,
 )
 from gittins.policy.standings import standings as standings_of
 from gittins.results.choices import Choice, ChoiceWithStandings, Ranked, RankedWithStanding, ranked
@@ -98,15 +99,16 @@ def choose(
 class PendingChoice:
     """A choice under way: complete `lookup`, which is None if the tables held every index, then take the `choice`."""
 
-    __slots__ = ("_arms", "_best", "_evidence", "_prior", "_seed", "lookup")
+    __slots__ = ("_arms", "_best", "_evidence", "_given_prior", "_prior", "_seed", "lookup")
     _prior: list[float] | None
     lookup: Lookup | None
 
     def __init__(self, tables: Tables, arms: Any, gamma: Any, horizon: Any, prior: Any, seed: Any) -> None:
         self._arms = arms = check_arms(arms)
         self._seed = None if seed is None else checks.seed(seed)
+        self._given_prior = prior = None if prior is None else check_prior(prior)
         if arms[0].mean is None:
-            (alpha, beta), records = given_prior(prior), click_records(arms)
+            (alpha, beta), records = prior or LEARNT_PRIOR, click_records(arms)
             asked, pulls = _OPEN_ENDED if gamma is horizon is None else check_discount(gamma, horizon)
             self._evidence = evidence = np.empty((3, len(arms)))
             complete, self._best, alpha, beta = _from_tables(
@@ -129,13 +131,7 @@ class PendingChoice:
 
     def choice_with_standings(self) -> ChoiceWithStandings:
         arms = self._arms
-        if self._prior is None:
-            states = arm_posteriors(arms, None).states
-        else:
-            ripe = click_records(arms).copy()
-            ripe["pending"] = 0  # they make an arm less worth trying again, but are no evidence of its rate
-            states = click_posteriors(ripe, self._prior).states
-        found = standings_of(states, np.array([arm.value for arm in arms]))
+        found = standings_of(unbiased_states(arms, self._given_prior), np.array([arm.value for arm in arms]))
         columns = np.column_stack([found.probability_best, found.expected_loss, found.lower, found.upper])
         by_id = {arm.id: row for arm, row in zip(arms, columns.tolist(), strict=True)}
         ranking = [RankedWithStanding(*vars(entry).values(), *by_id[entry.id]) for entry in self._ranking()]

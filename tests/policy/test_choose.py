@@ -78,6 +78,11 @@ def test_standings_agree_with_draws_from_the_posteriors():
     assert [dataclasses.astuple(e)[:6] for e in choice.ranking] == list(map(dataclasses.astuple, plain.ranking))
 
 
+def test_an_unseen_arm_is_tried_but_does_not_lead():
+    choice = gittins.choose([Arm("a", 1_000, 100_000), Arm("b", 1_100, 100_000), Arm("new")], standings=True)
+    assert (choice.arm, choice.leader) == ("new", "b")
+
+
 def test_standings_of_gaussian_arms():
     arms = [Arm("sure", mean=1.0, n=100, sigma=3), Arm("unsure", mean=0.5, n=25, sigma=2)]
     choice = gittins.choose(arms, horizon=1, standings=True)
