@@ -331,3 +331,10 @@ def test_the_document_says_which_routes_need_a_key(make_app):
     operations = [(path, each) for path, methods in document["paths"].items() for each in methods.values()]
     assert [path for path, each in operations if each.get("security") == []] == ["/healthz", "/readyz"]
     assert "HTTPValidationError" not in document["components"]["schemas"]
+
+
+def test_a_caller_can_ask_for_its_role(make_app):
+    asked = [("GET", "/v1/role", None)]
+    admin, serving, nobody = replies(make_app(**KEYS), asked, [ADMIN, SERVING, {}])
+    assert (admin.json(), serving.json(), nobody.status_code) == ({"role": "admin"}, {"role": "serving"}, 401)
+    assert replies(make_app(), asked)[0].json() == {"role": "admin"}

@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 
 from gittins.results.tables import TablesInfo
 from gittins_service import metrics
-from gittins_service.auth import public
+from gittins_service.auth import ROLE, Role, public
 from gittins_service.live_tables import LiveTables
 from gittins_service.routing import service_router
 from gittins_service.solve_pool import SolvePool
@@ -17,6 +17,11 @@ from gittins_service.solve_pool import SolvePool
 @dataclass
 class Health:
     status: Literal["ok"]
+
+
+@dataclass
+class Caller:
+    role: Literal["admin", "serving"]
 
 
 def router(live_tables: LiveTables, pool: SolvePool, keyless: bool) -> APIRouter:
@@ -36,6 +41,11 @@ def router(live_tables: LiveTables, pool: SolvePool, keyless: bool) -> APIRouter
         A store that is away leaves the service ready, because the routes without campaigns still answer.
         """
         return Health("ok")
+
+    @routes.get("/v1/role")
+    async def role(request: Request) -> Caller:
+        """Which key the caller holds. On a service without keys, every caller is `admin`."""
+        return Caller("admin" if request.scope[ROLE] is Role.ADMIN else "serving")
 
     @routes.get("/v1/tables")
     async def tables() -> TablesInfo:
