@@ -8,24 +8,48 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import httpx
 
 from gittins.client import delivery
+from gittins.client.call_queue import CallQueue
 from gittins.client.connections import Connections
 from gittins.client.outbox import ClickTally
-from gittins.client.protocol import Plan, Result, Session
+from gittins.client.protocol import Plan, Result, Session, Shielded, Wait
 
 _MOST_CONNECTIONS = 100
 _LOOP_END_SECONDS = 2.0  # how long the end of an event loop may wait for a last flush
 
 
+class TaskSignal:
+    """A wake while nobody waits is dropped: a task looks at what it waits for, and waits, with no await between."""
+
+    __slots__ = ("_woken",)
+
+    def __init__(self) -> None:
+        self._woken: asyncio.Future[None] | None = None
+
+    def wake(self) -> None:
+        if self._woken is not None and not self._woken.done():
+            self._woken.set_result(None)
+
+    async def wait(self, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        self._woken, timer = loop.create_future(), loop.call_later(seconds, self.wake)
+        try:
+            await self._woken
+        finally:
+            timer.cancel()
+
+
 @dataclass
 class _LoopResources:
+    session: Session
     connections: Connections[httpx.AsyncBaseTransport]
     room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_MOST_CONNECTIONS))
     flushing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    shielded: set[asyncio.Task[None]] = field(default_factory=set)
     flusher: asyncio.Task[None] | None = None
     closer: AsyncGenerator[None, None] | None = None
 
@@ -61,8 +85,13 @@ class AsyncRunner:
         if loop not in self._by_loop:
             for ended in [other for other in list(self._by_loop) if other.is_closed()]:
                 self._by_loop.pop(ended, None)
-            self._by_loop[loop] = _LoopResources(Connections(self._new_transport))
+            session = replace(self.session, queue=CallQueue(TaskSignal))
+            self._by_loop[loop] = _LoopResources(session, Connections(self._new_transport))
         return self._by_loop[loop]
+
+    def loop_session(self) -> Session:
+        """The session for the running loop's calls, which share requests only with each other."""
+        return self._resources().session
 
     async def run(self, plan: Plan[Result]) -> Result:
         reply, resources = None, self._resources()
@@ -70,10 +99,25 @@ class AsyncRunner:
         try:
             while True:
                 step = plan.send(reply)
-                reply = await (_send(resources, step) if isinstance(step, httpx.Request) else asyncio.sleep(step))
+                if isinstance(step, Wait):
+                    await step.signal.wait(step.seconds)
+                elif isinstance(step, httpx.Request):
+                    reply = await _send(resources, step)
+                elif isinstance(step, Shielded):
+                    task = asyncio.create_task(self.run(step.plan), name="gittins-decisions")
+                    resources.shielded.add(task)
+                    task.add_done_callback(resources.shielded.discard)
+                    await asyncio.shield(task)
+                else:
+                    await asyncio.sleep(step)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
         finally:
+            plan.close()
+            if not resources.session.queue.under_way:  # so nobody waits for these any more
+                for task in resources.shielded:
+                    if not task.cancelling():
+                        task.cancel()
             if self._closed:
                 await _close_idle(resources.connections)
             elif self.session.outbox:
@@ -117,6 +161,8 @@ class AsyncRunner:
             delivery.drop_rest(self.session.outbox)
             if resources.flusher is not None and resources.flusher.cancel():
                 await asyncio.wait([resources.flusher])
+            if resources.shielded and not resources.session.queue.under_way:
+                await asyncio.wait(resources.shielded)
             if resources.closer is not None:
                 await resources.closer.aclose()
 

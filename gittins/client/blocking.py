@@ -4,7 +4,8 @@ import atexit
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
 
 import httpx
 
@@ -12,7 +13,21 @@ from gittins.client import delivery
 from gittins.client.connections import Connections
 from gittins.client.outbox import ClickTally
 from gittins.client.processes import close_at_exit
-from gittins.client.protocol import Plan, Result, Session
+from gittins.client.protocol import Plan, Result, Session, Shielded, Wait
+
+
+class ThreadSignal:
+    __slots__ = ("_wakes",)
+
+    def __init__(self) -> None:
+        self._wakes = SimpleQueue[None]()
+
+    def wake(self) -> None:
+        self._wakes.put(None)
+
+    def wait(self, seconds: float) -> None:
+        with suppress(Empty):
+            self._wakes.get(timeout=min(max(seconds, 0.0), threading.TIMEOUT_MAX))
 
 
 class BlockingRunner:
@@ -32,13 +47,18 @@ class BlockingRunner:
         try:
             while True:
                 step = plan.send(reply)
-                if isinstance(step, httpx.Request):
+                if isinstance(step, Wait):
+                    step.signal.wait(step.seconds)
+                elif isinstance(step, httpx.Request):
                     reply = self._send(step)
+                elif isinstance(step, Shielded):  # nothing cancels a thread
+                    self.run(step.plan)
                 else:
                     time.sleep(step)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
         finally:
+            plan.close()
             if self._closed.is_set():
                 self.close_connections()
             elif self.session.outbox:

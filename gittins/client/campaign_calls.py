@@ -1,16 +1,18 @@
 """The campaign calls, as plans. Each becomes a method of both clients."""
 
-import secrets
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, Literal
 from urllib.parse import quote
 
 from gittins._base import checks
 from gittins._base.texts import sendable_context
 from gittins.arms import Arm, check_campaign_name
+from gittins.client import sharing
+from gittins.client.call_queue import DecideCall
 from gittins.client.calls import arm_bodies
 from gittins.client.fallback_ids import fitted_context
-from gittins.client.protocol import Plan, Session, UnsentError, call
+from gittins.client.protocol import Plan, Session, UnsentError, call, encoded, path_of, retried
 from gittins.errors import InputError, UnavailableError
 from gittins.results.campaigns import (
     CampaignNames,
@@ -21,10 +23,6 @@ from gittins.results.campaigns import (
 )
 from gittins.results.settings import MAX_DECISIONS
 from gittins.results.status import CampaignStatus
-
-
-def path_of(name: str, rest: str = "") -> str:
-    return f"/v1/campaigns/{quote(check_campaign_name(name), safe='')}{rest}"
 
 
 def _listed(texts: Iterable[str], field: str) -> list[str]:
@@ -103,33 +101,31 @@ def decide(
     """
     count = checks.whole(count, "count", 1, MAX_DECISIONS)
     slots = checks.whole(slots, "slots", 1, MAX_DECISIONS // count)
-    allowed, visitor = None if eligible is None else _listed(eligible, "eligible"), sendable_context(context)
+    allowed, described = None if eligible is None else _listed(eligible, "eligible"), sendable_context(context)
+    check_campaign_name(name)
     if not (fallback and session.fallback.away and session.fallback.has_ranking(name)):
-        body = {
-            "count": count,
-            "slots": slots,
-            "eligible": allowed,
-            "context": visitor or None,
-            "request_id": request_id or secrets.token_hex(16),
-        }
+        given = {"slots": slots, "eligible": allowed, "context": described or None, "request_id": request_id or None}
+        fields = {field: value for field, value in given.items() if value is not None}
+        deadline, signal = session.deadline(timeout), session.queue.new_signal()
+        asked = DecideCall(name, count, fields, encoded(fields), deadline, bool(fallback), signal)
         try:
-            asked = body | {"ranking": fallback and session.fallback.wants_ranking(name)}
-            made = yield from call(session, "POST", path_of(name, "/choose"), Decisions, timeout, asked)
+            return (yield from retried(session, deadline, partial(sharing.ask, session, asked)))
         except UnavailableError as error:
             session.fallback.note_failure()
             falls_back = fallback and session.fallback.has_ranking(name)
             # A caller who chose the id and gets the error may yet retry it, and show those decisions.
             if not isinstance(error, UnsentError) and (falls_back or not request_id):
-                session.outbox.add_unanswered(name, body)
+                session.outbox.add_unanswered(asked)
             if not falls_back:
                 raise
-        else:
-            session.fallback.remember(name, made)
-            return made
-    visitor = fitted_context(visitor)
-    visitor = visitor if session.outbox.has_room_for(name, visitor) else {}
-    decisions = session.fallback.decide(name, count, slots, allowed, visitor)
-    session.outbox.add_impressions(name, visitor, decisions)
+        except GeneratorExit:  # the caller was cancelled
+            if not request_id:
+                session.outbox.add_unanswered(asked)
+            raise
+    described = fitted_context(described)
+    described = described if session.outbox.has_room_for(name, described) else {}
+    decisions = session.fallback.decide(name, count, slots, allowed, described)
+    session.outbox.add_impressions(name, described, decisions)
     return Decisions(decisions, fallback=True)
 
 

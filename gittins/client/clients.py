@@ -13,7 +13,8 @@ from gittins._base.texts import sendable
 from gittins.arms import check_campaign_name, check_reward
 from gittins.client import calls, campaign_calls
 from gittins.client.asynchronous import AsyncRunner
-from gittins.client.blocking import BlockingRunner
+from gittins.client.blocking import BlockingRunner, ThreadSignal
+from gittins.client.call_queue import CallQueue
 from gittins.client.connections import Verify, transport_factory
 from gittins.client.fallback import Fallback
 from gittins.client.outbox import ClickTally, Outbox
@@ -37,13 +38,13 @@ class _BaseClient(Generic[Runner]):
         key = checks.api_key(api_key.strip(), "api_key") if api_key else ""
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
         timeout, retries = checks.positive(timeout, "timeout"), checks.whole(retries, "retries", 0, 100)
-        self._first_session = Session(base, headers, timeout, retries, Fallback(key), Outbox())
+        self._first_session = Session(base, headers, timeout, retries, Fallback(key), Outbox(), CallQueue(ThreadSignal))
         self._runners: PerProcess[Runner]
         self._closed = False
 
     def _new_session(self) -> Session:
-        """Each process starts with an empty outbox, since its parent sends what the parent buffered."""
-        return replace(self._first_session, outbox=Outbox())
+        """Each process starts with an empty outbox and queue, since its parent sends what the parent holds."""
+        return replace(self._first_session, outbox=Outbox(), queue=CallQueue(ThreadSignal))
 
     def click(self, name: str, decision: str, reward: float | None = None) -> None:
         """Report a click on the decision with this id, in the campaign `name`, with its `reward` if those are numeric.
@@ -96,7 +97,7 @@ def _awaited(
 ) -> Callable[Concatenate["AsyncClient", Arguments], Coroutine[Any, Any, Result]]:
     async def method(self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         runner = self._runners.get()
-        return await runner.run(plan(runner.session, *args, **kwargs))
+        return await runner.run(plan(runner.loop_session(), *args, **kwargs))
 
     _describe(method, "AsyncClient", plan)
     return method

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gittins.client.campaign_calls import path_of
+from gittins.client.call_queue import decisions_of
 from gittins.client.outbox import Outbox, PendingRequest
-from gittins.client.protocol import Plan, Session, call
+from gittins.client.protocol import Plan, Session, call, path_of
 from gittins.errors import AuthError, ConflictError, GittinsError, InputError, LimitError, NotFoundError
 from gittins.results.campaigns import CountsReceipt, Decisions, Receipt
 
@@ -79,8 +79,9 @@ def _send(session: Session, request: PendingRequest, deadline: float) -> Plan[li
     accepted = duplicate = 0
     if request.action == "choose":
         made = yield from call(session, "POST", path, Decisions, left, request.body)
-        if made.decisions:
-            return [PendingRequest(request.campaign, "void", {"decisions": [each.id for each in made.decisions]})]
+        count = request.body["count"]
+        if ids := [each.id for pages in request.unshown for each in decisions_of(made, count, pages)]:
+            return [PendingRequest(request.campaign, "void", {"decisions": ids})]
     elif request.action == "counts":
         added = yield from call(session, "POST", path, CountsReceipt, left, request.body)
         clicks = 0 if added.ignored else request.clicks

@@ -4,9 +4,10 @@ import math
 import secrets
 import threading
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from gittins.client.call_queue import ChooseRequest, DecideCall
 from gittins.client.fallback_ids import MAX_AGE_SECONDS, PREFIX, FallbackDecision
 from gittins.results.campaigns import Decision
 
@@ -35,7 +36,8 @@ class ClickTally:
 class PendingRequest:
     """A request for a campaign's `action` route, which carries so many `clicks`.
 
-    Sending it twice is harmless until the Unix time `expires`. `first_conflict` is a monotonic time.
+    Sending it twice is harmless until the Unix time `expires`. `first_conflict` is a monotonic time. Of the pages
+    that a "choose" gives, `unshown` lists those to be voided.
     """
 
     campaign: str
@@ -44,6 +46,7 @@ class PendingRequest:
     clicks: int = 0
     expires: float = math.inf
     first_conflict: float | None = None
+    unshown: list[range] = field(default_factory=list)
 
     def halves(self) -> list["PendingRequest"]:
         """Two smaller requests that report the same, or none if this one cannot be split."""
@@ -73,12 +76,13 @@ class Outbox:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # the garbage collector may end an abandoned call at any moment
         self._tally = ClickTally()
         self._clicks: dict[tuple[str, bool], list[tuple[str, float | None]]] = {}
         self._impressions: dict[_Segment, dict[int, Counter[str]]] = {}  # by position, then by arm
         self._impression_counts = 0
         self._ready: list[PendingRequest] = []
+        self._unanswered: dict[ChooseRequest, PendingRequest] = {}  # those of `_ready`
         self._queue: dict[PendingRequest, None] = {}  # an ordered set
         self._closed = False
 
@@ -128,11 +132,16 @@ class Outbox:
                 self._impression_counts += decision.arm not in counts
                 counts[decision.arm] += 1
 
-    def add_unanswered(self, campaign: str, body: dict[str, Any]) -> None:
-        """A choose whose reply was lost. Asking again and voiding the answer leaves nothing counted either way."""
+    def add_unanswered(self, call: DecideCall) -> None:
+        """A call that got no reply. Asking again and voiding its pages leaves nothing counted either way."""
+        if (request := call.request) is None:
+            return
         with self._lock:
-            if len(self._ready) + len(self._queue) < _MAX_UNANSWERED:
-                self._ready.append(PendingRequest(campaign, "choose", body))
+            if request not in self._unanswered and len(self._ready) + len(self._queue) < _MAX_UNANSWERED:
+                self._unanswered[request] = PendingRequest(request.campaign, "choose", request.body)
+                self._ready.append(self._unanswered[request])
+            if request in self._unanswered:
+                self._unanswered[request].unshown.append(call.pages)
 
     def queued(self) -> list[PendingRequest]:
         with self._lock:
@@ -155,6 +164,7 @@ class Outbox:
             requests += self._ready
             self._queue.update(dict.fromkeys(requests))
             self._impressions, self._impression_counts, self._clicks, self._ready = {}, 0, {}, []
+            self._unanswered = {}
         return requests
 
     def exchange(self, request: PendingRequest, successors: list[PendingRequest]) -> None:

@@ -1,31 +1,59 @@
 """One call over HTTP, with its deadline, retries and errors, and with no I/O.
 
-A call is a *plan*: a generator that yields a request to send or seconds to wait, and is sent the reply. Every
-call may be retried, because those that count something carry an id that makes them count once.
+A call is a *plan*: a generator that yields a request to send, seconds to sleep, a `Wait` or a `Shielded` plan, and is
+sent the reply to a request. Every call may be retried, because those that count something carry an id that makes them
+count once.
 """
 
 import json
 import random
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, TypeVar
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote
 
 import httpx
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from gittins import errors
+from gittins._base.validation import adapter
+from gittins.arms import check_campaign_name
+from gittins.client.call_queue import CallQueue, Signal
 from gittins.client.fallback import Fallback
 from gittins.client.outbox import Outbox
 from gittins.errors import AuthError, ForbiddenError, GittinsError, InputError, LimitError, UnavailableError
 
-Result = TypeVar("Result")
-Plan = Generator[httpx.Request | float, httpx.Response | httpx.RequestError | None, Result]
 
+class Wait(NamedTuple):
+    """Wait until the signal is woken, or for so many seconds."""
+
+    signal: Signal
+    seconds: float
+
+
+class Shielded(NamedTuple):
+    """Carry out a plan that others depend on, to its end even if this caller is cancelled."""
+
+    plan: "Plan[None]"
+
+
+class Failure(NamedTuple):
+    """An attempt that may be repeated, after `retry_after` seconds. Unless it was `sent`, nothing was counted."""
+
+    cause: str
+    sent: bool = True
+    retry_after: float = 0.0
+
+
+Result = TypeVar("Result")
+Plan = Generator[httpx.Request | float | Wait | Shielded, httpx.Response | httpx.RequestError | None, Result]
+
+DEADLINE_PASSED = Failure("the deadline passed", sent=False)
+RETRIED = frozenset({408, 429, 502, 503, 504})
 _ERRORS = {kind.code: kind for kind in vars(errors).values() if hasattr(kind, "code")}
-_RETRIED = frozenset({408, 429, 502, 503, 504})
 # A proxy's own 404 stays untyped: it does not say that a campaign is gone, so buffered clicks must wait for it to pass.
 _PROXY_ERRORS = {401: AuthError, 403: ForbiddenError, 413: LimitError}
 
@@ -44,15 +72,20 @@ class Session:
     retries: int
     fallback: Fallback
     outbox: Outbox
+    queue: CallQueue
 
     def deadline(self, timeout: float | None) -> float:
         """The monotonic time by which a call with this timeout, or with the client's own, must end."""
         return time.monotonic() + (self.timeout if timeout is None else timeout)
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+def path_of(name: str, rest: str = "") -> str:
+    return f"/v1/campaigns/{quote(check_campaign_name(name), safe='')}{rest}"
+
+
+@lru_cache(maxsize=1_024)
+def _url(base: httpx.URL, path: str) -> httpx.URL:
+    return base.copy_with(raw_path=base.raw_path.rstrip(b"/") + path.encode())
 
 
 def _plain(value: Any) -> Any:
@@ -61,8 +94,8 @@ def _plain(value: Any) -> Any:
     raise TypeError
 
 
-def _encoded(body: dict[str, Any]) -> bytes:
-    """orjson turns NaN and infinity into null, which means "not given"."""
+def encoded(body: dict[str, Any]) -> bytes:
+    """Fields that are None are left out. orjson turns NaN and infinity into null, which means "not given"."""
     given = {name: value for name, value in body.items() if value is not None}
     try:
         content = orjson.dumps(given, _plain)
@@ -84,44 +117,62 @@ def call(
     timeout: float | None,
     body: dict[str, Any] | None = None,
 ) -> Plan[Result]:
-    deadline = session.deadline(timeout)
-    url = session.url.copy_with(raw_path=session.url.raw_path.rstrip(b"/") + path.encode())
-    content = None if body is None else _encoded(body)
-    sent, cause = False, "the deadline passed"
-    for attempt in range(session.retries + 1):
-        if (left := deadline - time.monotonic()) <= 0:
+    deadline, content = session.deadline(timeout), None if body is None else encoded(body)
+    return retried(session, deadline, partial(attempt, session, method, path, kind, deadline, content))
+
+
+def retried(session: Session, deadline: float, once: Callable[[], Plan[Result | Failure]]) -> Plan[Result]:
+    """Make attempts, with backoff, until one gives a result, or the retries or the time run out."""
+    sent, cause = False, DEADLINE_PASSED.cause
+    for number in range(session.retries + 1):
+        if time.monotonic() >= deadline:
             break
-        limits = {"timeout": dict.fromkeys(("connect", "read", "write", "pool"), left)}
-        reply = yield httpx.Request(method, url, headers=session.headers, content=content, extensions=limits)
-        pause = random.uniform(0.5, 1.0) * 0.05 * 2**attempt
-        if isinstance(reply, httpx.Response):
-            if reply.status_code not in _RETRIED:
-                return _result(reply, kind)
-            cause, asked = _error(reply).message, reply.headers.get("retry-after", "")
-            pause += float(asked) if asked.isdecimal() else 0
-        else:
-            cause = f"{type(reply).__name__} {reply}".strip()
-        sent = sent or not isinstance(reply, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout)
-        if attempt == session.retries or time.monotonic() + pause >= deadline:
+        outcome = yield from once()
+        if not isinstance(outcome, Failure):
+            return outcome
+        sent, cause = sent or outcome.sent, outcome.cause
+        pause = random.uniform(0.5, 1.0) * 0.05 * 2**number + outcome.retry_after
+        if number == session.retries or time.monotonic() + pause >= deadline:
             break
         yield pause
-    raise (UnavailableError if sent else UnsentError)(f"{url.netloc.decode()} did not answer: {cause}")
+    raise (UnavailableError if sent else UnsentError)(f"{session.url.netloc.decode()} did not answer: {cause}")
+
+
+def attempt(
+    session: Session, method: str, path: str, kind: type[Result], deadline: float, content: bytes | None
+) -> Plan[Result | Failure]:
+    """Send one request. It raises the errors that a retry cannot mend."""
+    if (left := deadline - time.monotonic()) <= 0:
+        return DEADLINE_PASSED
+    limits = {"timeout": dict.fromkeys(("connect", "read", "write", "pool"), left)}
+    url = _url(session.url, path)
+    reply = yield httpx.Request(method, url, headers=session.headers, content=content, extensions=limits)
+    if not isinstance(reply, httpx.Response):
+        unsent = isinstance(reply, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout)
+        return Failure(f"{type(reply).__name__} {reply}".strip(), sent=not unsent)
+    if reply.status_code not in RETRIED:
+        return _result(reply, kind)
+    asked = reply.headers.get("retry-after", "")
+    return Failure(_error(reply).message, retry_after=float(asked) if asked.isdecimal() else 0.0)
 
 
 def _result(reply: httpx.Response, kind: type[Result]) -> Result:
     if reply.status_code != 200:
         raise _error(reply)
     try:
-        result: Result = _adapter(kind).validate_json(reply.content)  # type: ignore[arg-type]
+        result: Result = adapter(kind).validate_json(reply.content)  # type: ignore[arg-type]
     except ValidationError:
         raise GittinsError("the reply is not what a gittins service sends; check the URL") from None
     return result
 
 
+def typed_error(status: int, code: str | None, message: str, field: str | None) -> GittinsError:
+    return _ERRORS.get(code, _PROXY_ERRORS.get(status, GittinsError))(message, field)  # type: ignore[no-any-return]
+
+
 def _error(reply: httpx.Response) -> GittinsError:
-    by_status = _PROXY_ERRORS.get(reply.status_code, GittinsError)
     try:
         problem = orjson.loads(reply.content)["error"]
-        return _ERRORS.get(problem["code"], by_status)(problem["message"], problem["field"])  # type: ignore[no-any-return]
+        return typed_error(reply.status_code, problem["code"], problem["message"], problem["field"])
     except (ValueError, KeyError, TypeError):
-        return by_status(f"HTTP {reply.status_code} {reply.reason_phrase}")
+        return typed_error(reply.status_code, None, f"HTTP {reply.status_code} {reply.reason_phrase}", None)

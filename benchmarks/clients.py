@@ -1,0 +1,118 @@
+"""The clients, each against what it could at best match, in one run. The server has one worker."""
+
+import asyncio
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+import gittins
+from gittins import AsyncClient, Client
+from processes import Server
+from timing import Figures, ads, load, seconds
+
+NAMES = [f"c{number}" for number in range(16)]
+ARMS = ads(10)
+IDS = [arm.id for arm in ARMS]
+ROUNDS, SECONDS = 3, 2
+
+Calls = Callable[[int], dict[str, Any]]
+
+
+def identical(number: int) -> dict[str, Any]:
+    return {"name": NAMES[0]}
+
+
+def different(number: int) -> dict[str, Any]:
+    """No two of 3,000 calls in a row are alike."""
+    return {
+        "name": NAMES[number % 16],
+        "context": {"device": ("phone", "tablet", "desktop")[number % 3], "country": f"country {number % 13}"},
+        "eligible": IDS[number % 5 :],
+        "slots": 1 + number // 16 % 2,
+    }
+
+
+def tasks_rate(url: str, calls: Calls, tasks: int = 256) -> float:
+    async def measure() -> float:
+        async def task() -> None:
+            while time.perf_counter() < started + SECONDS:
+                await client.decide(**calls(next(numbers)), fallback=False, timeout=30)
+
+        async with AsyncClient(url) as client:
+            started = time.perf_counter()
+            await asyncio.gather(*(task() for _ in range(tasks)))
+            return (next(numbers) - first) / (time.perf_counter() - started)
+
+    numbers = count(first := time.time_ns())
+    return asyncio.run(measure())
+
+
+def threads_rate(call: Callable[[int], object], threads: int = 32) -> float:
+    def thread(_: int) -> None:
+        while time.perf_counter() < started + SECONDS:
+            call(next(numbers))
+
+    numbers, started = count(first := time.time_ns()), time.perf_counter()
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(thread, range(threads)))
+    return (next(numbers) - first) / (time.perf_counter() - started)
+
+
+def compared(what: str, ours: Callable[[], float], other: str, theirs: Callable[[], float], unit: str) -> Figures:
+    """The two take turns, so that both meet the same noise."""
+    rounds = [(ours(), theirs()) for _ in range(ROUNDS)]
+    yield what, statistics.median(first for first, _ in rounds), unit
+    yield f"  against {other}", statistics.median(first / second for first, second in rounds), "x"
+
+
+def deciding(server: Server, client: Client) -> Figures:
+    path = f"/v1/campaigns/{NAMES[0]}/choose"
+
+    def wrk() -> float:
+        return load(server.url, [path], {}, 256, SECONDS).rate
+
+    def decide(calls: Calls, number: int) -> None:
+        client.decide(**calls(number), fallback=False, timeout=30)
+
+    with httpx.Client(base_url=server.url, limits=httpx.Limits(max_keepalive_connections=32), timeout=30) as http:
+
+        def post(_: int = 0) -> None:
+            http.post(path, json={}).raise_for_status().json()
+
+        for what, calls in (("identical calls", identical), ("calls that all differ", different)):
+            ours = partial(tasks_rate, server.url, calls)
+            yield from compared(f"AsyncClient.decide, 256 tasks, {what}", ours, "wrk's plain calls", wrk, "a second")
+            ours, bare = partial(threads_rate, partial(decide, calls)), partial(threads_rate, post)
+            yield from compared(f"Client.decide, 32 threads, {what}", ours, "bare httpx calls", bare, "a second")
+        lone, bare = _milliseconds(partial(decide, identical, 0)), _milliseconds(post)
+        yield from compared("Client.decide, a lone call", lone, "the time of a bare httpx call", bare, "ms")
+
+
+def _milliseconds(call: Callable[[], object]) -> Callable[[], float]:
+    return lambda: seconds(call) * 1e3
+
+
+def choosing(client: Client) -> Figures:
+    arms = ads(10_000)
+    ours, library = (_milliseconds(partial(each.choose, arms, horizon=1e6)) for each in (client, gittins))
+    yield from compared("Client.choose, 10,000 arms", ours, "the library's time", library, "ms")
+
+
+def run() -> Figures:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server("--state", Path(folder, "campaigns.db")) as server,
+        Client(server.url) as client,
+    ):
+        for name in NAMES:
+            client.put_campaign(name, ARMS)
+        yield from deciding(server, client)
+        yield from choosing(client)
