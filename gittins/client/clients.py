@@ -10,8 +10,8 @@ import httpx
 
 from gittins._base import checks
 from gittins._base.texts import sendable
-from gittins.arms import check_campaign_name, check_reward
-from gittins.client import calls, campaign_calls
+from gittins.arms import check_campaign_name, check_id, check_reward
+from gittins.client import calls, campaign_calls, event_calls
 from gittins.client.asynchronous import AsyncRunner
 from gittins.client.blocking import BlockingRunner, ThreadSignal
 from gittins.client.call_queue import CallQueue
@@ -20,6 +20,7 @@ from gittins.client.fallback import Fallback
 from gittins.client.outbox import ClickTally, Outbox
 from gittins.client.processes import PerProcess
 from gittins.client.protocol import Plan, Result, Session
+from gittins.client.visits import Visits
 from gittins.errors import InputError
 
 Arguments = ParamSpec("Arguments")
@@ -38,28 +39,33 @@ class _BaseClient(Generic[Runner]):
         key = checks.api_key(api_key.strip(), "api_key") if api_key else ""
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
         timeout, retries = checks.positive(timeout, "timeout"), checks.whole(retries, "retries", 0, 100)
-        self._first_session = Session(base, headers, timeout, retries, Fallback(key), Outbox(), CallQueue(ThreadSignal))
+        self._first_session = Session(base, headers, timeout, retries, Fallback(key), CallQueue(ThreadSignal))
         self._runners: PerProcess[Runner]
         self._closed = False
 
     def _new_session(self) -> Session:
-        """Each process starts with an empty outbox and queue, since its parent sends what the parent holds."""
-        return replace(self._first_session, outbox=Outbox(), queue=CallQueue(ThreadSignal))
+        """Each process starts with nothing buffered and no lock held, since its parent sends what the parent holds."""
+        return replace(self._first_session, queue=CallQueue(ThreadSignal), outbox=Outbox(), visits=Visits())
 
-    def click(self, name: str, decision: str, reward: float | None = None) -> None:
+    def click(self, name: str, decision: str, reward: float | None = None, reward_id: str | None = None) -> None:
         """Report a click on the decision with this id, in the campaign `name`, with its `reward` if those are numeric.
 
+        Each distinct `reward_id` of a decision adds its reward once, so a refund is a negative reward with a new id.
         It returns at once: the click is sent in the background, and retried. `clicks` tells what became of it.
         """
         check_campaign_name(name)
         if not isinstance(decision, str) or self._closed:
             raise InputError("the client is closed" if self._closed else "must be a decision's id", "decision")
         reward = None if reward is None else check_reward(reward, "reward")
+        if reward_id is not None:
+            check_id(reward_id, "reward_id")
+            if reward is None:
+                raise InputError("needs a reward beside it", "reward_id")
         runner = self._runners.get()
         if made := runner.session.fallback.ids.read(name, decision):
-            runner.session.outbox.add_fallback_click(name, made, reward)
+            runner.session.outbox.add_fallback_click(name, made, reward, reward_id)
         else:  # an id comes from a visitor, and the worst must not spoil the others' request
-            runner.session.outbox.add_click(name, sendable(decision, _MAX_ID_SENT), reward)
+            runner.session.outbox.add_click(name, sendable(decision, _MAX_ID_SENT), reward, reward_id)
         runner.keep_flushing()
 
     @property
@@ -140,13 +146,17 @@ class Client(_BaseClient[BlockingRunner]):
     allocate = _blocking(calls.allocate)
     tables = _blocking(calls.tables)
     put_campaign = _blocking(campaign_calls.put_campaign)
+    update_campaign = _blocking(campaign_calls.update_campaign)
     get_campaign = _blocking(campaign_calls.get_campaign)
     list_campaigns = _blocking(campaign_calls.list_campaigns)
     delete_campaign = _blocking(campaign_calls.delete_campaign)
-    decide = _blocking(campaign_calls.decide)
-    send_clicks = _blocking(campaign_calls.send_clicks)
-    void = _blocking(campaign_calls.void)
-    add_counts = _blocking(campaign_calls.add_counts)
+    changes = _blocking(campaign_calls.changes)
+    log = _blocking(campaign_calls.log)
+    allocate_campaign = _blocking(campaign_calls.allocate_campaign)
+    decide = _blocking(event_calls.decide)
+    send_clicks = _blocking(event_calls.send_clicks)
+    void = _blocking(event_calls.void)
+    add_counts = _blocking(event_calls.add_counts)
 
     def flush(self, timeout: float | None = None) -> ClickTally:
         """Send what is buffered now. What the service does not take stays `pending`."""
@@ -193,13 +203,17 @@ class AsyncClient(_BaseClient[AsyncRunner]):
     allocate = _awaited(calls.allocate)
     tables = _awaited(calls.tables)
     put_campaign = _awaited(campaign_calls.put_campaign)
+    update_campaign = _awaited(campaign_calls.update_campaign)
     get_campaign = _awaited(campaign_calls.get_campaign)
     list_campaigns = _awaited(campaign_calls.list_campaigns)
     delete_campaign = _awaited(campaign_calls.delete_campaign)
-    decide = _awaited(campaign_calls.decide)
-    send_clicks = _awaited(campaign_calls.send_clicks)
-    void = _awaited(campaign_calls.void)
-    add_counts = _awaited(campaign_calls.add_counts)
+    changes = _awaited(campaign_calls.changes)
+    log = _awaited(campaign_calls.log)
+    allocate_campaign = _awaited(campaign_calls.allocate_campaign)
+    decide = _awaited(event_calls.decide)
+    send_clicks = _awaited(event_calls.send_clicks)
+    void = _awaited(event_calls.void)
+    add_counts = _awaited(event_calls.add_counts)
 
     async def flush(self, timeout: float | None = None) -> ClickTally:
         """Send what is buffered now. What the service does not take stays `pending`."""

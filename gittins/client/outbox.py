@@ -1,5 +1,6 @@
 """What a client still owes the service: clicks, and what happened while the service was away."""
 
+import hashlib
 import math
 import secrets
 import threading
@@ -50,7 +51,9 @@ class PendingRequest:
 
     def halves(self) -> list["PendingRequest"]:
         """Two smaller requests that report the same, or none if this one cannot be split."""
-        lists = {name: self.body[name] for name in ("decisions", "rewards", "arms") if self.body.get(name)}
+        lists = {
+            name: self.body[name] for name in ("decisions", "rewards", "reward_ids", "arms") if self.body.get(name)
+        }
         size, halves = max(map(len, lists.values()), default=0), []
         for number, part in enumerate((slice(size // 2), slice(size // 2, size)) if size > 1 else ()):
             body = self.body | {name: items[part] for name, items in lists.items()}
@@ -78,7 +81,7 @@ class Outbox:
     def __init__(self) -> None:
         self._lock = threading.RLock()  # the garbage collector may end an abandoned call at any moment
         self._tally = ClickTally()
-        self._clicks: dict[tuple[str, bool], list[tuple[str, float | None]]] = {}
+        self._clicks: dict[tuple[str, bool], list[tuple[str, float | None, str | None]]] = {}
         self._impressions: dict[_Segment, dict[int, Counter[str]]] = {}  # by position, then by arm
         self._impression_counts = 0
         self._ready: list[PendingRequest] = []
@@ -105,15 +108,18 @@ class Outbox:
         self._tally.dropped += not room
         return room
 
-    def add_click(self, campaign: str, decision: str, reward: float | None) -> None:
+    def add_click(self, campaign: str, decision: str, reward: float | None, reward_id: str | None = None) -> None:
         with self._lock:
             if self._admit_click():
-                self._clicks.setdefault((campaign, reward is not None), []).append((decision, reward))
+                self._clicks.setdefault((campaign, reward is not None), []).append((decision, reward, reward_id))
 
-    def add_fallback_click(self, campaign: str, made: FallbackDecision, reward: float | None) -> None:
-        """A batch of its own, named for the decision, so that it counts once whoever sends it."""
+    def add_fallback_click(
+        self, campaign: str, made: FallbackDecision, reward: float | None, reward_id: str | None = None
+    ) -> None:
+        """A batch of its own, named for the decision and any reward id, so that it counts once whoever sends it."""
+        batch_id = PREFIX + made.nonce + (f".{hashlib.blake2s(reward_id.encode()).hexdigest()}" if reward_id else "")
         sums = {} if reward is None else {"reward_sum": reward, "reward_squares": reward * reward}
-        body = _counts_body(PREFIX + made.nonce, [{"id": made.arm, "clicks": 1, **sums}], made.context, made.position)
+        body = _counts_body(batch_id, [{"id": made.arm, "clicks": 1, **sums}], made.context, made.position)
         with self._lock:
             if self._admit_click():
                 self._ready.append(PendingRequest(campaign, "counts", body, 1, made.time + MAX_AGE_SECONDS))
@@ -158,8 +164,9 @@ class Outbox:
                     requests.append(PendingRequest(campaign, "counts", body))
             for (campaign, rewarded), clicks in self._clicks.items():
                 for start in range(0, len(clicks), _CLICKS_A_REQUEST):
-                    decisions, rewards = zip(*clicks[start : start + _CLICKS_A_REQUEST], strict=True)
+                    decisions, rewards, reward_ids = zip(*clicks[start : start + _CLICKS_A_REQUEST], strict=True)
                     body = {"decisions": decisions, "rewards": rewards if rewarded else None}
+                    body["reward_ids"] = reward_ids if any(reward_ids) else None
                     requests.append(PendingRequest(campaign, "clicks", body, len(decisions)))
             requests += self._ready
             self._queue.update(dict.fromkeys(requests))

@@ -12,7 +12,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import httpx
 import orjson
@@ -24,6 +24,7 @@ from gittins.arms import check_campaign_name
 from gittins.client.call_queue import CallQueue, Signal
 from gittins.client.fallback import Fallback
 from gittins.client.outbox import Outbox
+from gittins.client.visits import Visits
 from gittins.errors import AuthError, ForbiddenError, GittinsError, InputError, LimitError, UnavailableError
 
 
@@ -71,16 +72,23 @@ class Session:
     timeout: float
     retries: int
     fallback: Fallback
-    outbox: Outbox
     queue: CallQueue
+    outbox: Outbox = field(default_factory=Outbox)
+    visits: Visits = field(default_factory=Visits)
 
     def deadline(self, timeout: float | None) -> float:
         """The monotonic time by which a call with this timeout, or with the client's own, must end."""
         return time.monotonic() + (self.timeout if timeout is None else timeout)
 
 
-def path_of(name: str, rest: str = "") -> str:
-    return f"/v1/campaigns/{quote(check_campaign_name(name), safe='')}{rest}"
+def path_of(name: str, rest: str = "", **query: object) -> str:
+    return with_query(f"/v1/campaigns/{quote(check_campaign_name(name), safe='')}{rest}", **query)
+
+
+def with_query(path: str, **query: object) -> str:
+    """Fields that are None are left out."""
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path
 
 
 @lru_cache(maxsize=1_024)
@@ -94,9 +102,9 @@ def _plain(value: Any) -> Any:
     raise TypeError
 
 
-def encoded(body: dict[str, Any]) -> bytes:
-    """Fields that are None are left out. orjson turns NaN and infinity into null, which means "not given"."""
-    given = {name: value for name, value in body.items() if value is not None}
+def encoded(body: dict[str, Any], keep_none: bool = False) -> bytes:
+    """Fields that are None are left out, unless kept. NaN and infinity are refused, since orjson makes them null."""
+    given = body if keep_none else {name: value for name, value in body.items() if value is not None}
     try:
         content = orjson.dumps(given, _plain)
     except orjson.JSONEncodeError as error:
@@ -139,14 +147,20 @@ def retried(session: Session, deadline: float, once: Callable[[], Plan[Result | 
 
 
 def attempt(
-    session: Session, method: str, path: str, kind: type[Result], deadline: float, content: bytes | None
+    session: Session,
+    method: str,
+    path: str,
+    kind: type[Result],
+    deadline: float,
+    content: bytes | None,
+    headers: dict[str, str] | None = None,
 ) -> Plan[Result | Failure]:
     """Send one request. It raises the errors that a retry cannot mend."""
     if (left := deadline - time.monotonic()) <= 0:
         return DEADLINE_PASSED
     limits = {"timeout": dict.fromkeys(("connect", "read", "write", "pool"), left)}
-    url = _url(session.url, path)
-    reply = yield httpx.Request(method, url, headers=session.headers, content=content, extensions=limits)
+    url, headers = _url(session.url, path), session.headers | (headers or {})
+    reply = yield httpx.Request(method, url, headers=headers, content=content, extensions=limits)
     if not isinstance(reply, httpx.Response):
         unsent = isinstance(reply, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout)
         return Failure(f"{type(reply).__name__} {reply}".strip(), sent=not unsent)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from link import Link
 
 import gittins
 from gittins import Arm, AsyncClient, Client
@@ -17,25 +18,6 @@ from processes import wait_for
 
 ARMS = [Arm(arm) for arm in "abcd"]
 LONG = 60
-
-
-class Link(httpx.BaseTransport, httpx.AsyncBaseTransport):
-    """Carries requests to the server. `alter(request, reply)` may hold the reply, replace it, or raise."""
-
-    def __init__(self, server):
-        self.http, self.sent = server.http, []
-        self.alter = lambda request, reply: reply
-        self.refuse = lambda request: None
-
-    def handle_request(self, request):
-        self.sent.append((request.url.path, json.loads(request.content)))
-        if refusal := self.refuse(request):
-            return refusal
-        reply = self.http.post(request.url.path, content=request.content, headers={"Content-Type": "application/json"})
-        return self.alter(request, httpx.Response(reply.status_code, headers=reply.headers, content=reply.content))
-
-    async def handle_async_request(self, request):
-        return await asyncio.to_thread(self.handle_request, request)
 
 
 @pytest.fixture
@@ -163,6 +145,12 @@ def test_calls_with_one_request_id_count_once(together, names, shown):
     assert shown() == [2, 0, 0]
 
 
+def test_visitors_share_a_request_but_not_their_pages(together, link, names, shown):
+    first, again, other = together([{"name": names[0], "visitor": visitor} for visitor in "vvw"])
+    assert first.decisions == again.decisions != other.decisions
+    assert (shown(), len(link.sent)) == ([2, 0, 0], 1)
+
+
 def test_requests_keep_within_the_services_limits(together, link, names, shown):
     long = [f"{number:0200}" for number in range(250)]
     calls = [{"name": names[0], "count": 4_000}] * 3 + [{"name": names[1], "eligible": [*long, arm]} for arm in "abcd"]
@@ -187,26 +175,14 @@ def test_where_a_proxy_refuses_the_shared_route_calls_go_by_themselves(together,
     assert (len(set(ids(results))), shown()) == (12, [4, 4, 4])
 
 
-def lose_replies(link, count):
-    left = [count]
-
-    def lose(request, reply):
-        left[0] -= 1
-        if left[0] >= 0:
-            raise httpx.ReadError("lost")
-        return reply
-
-    link.alter = lose
-
-
 def test_after_a_lost_reply_each_call_tries_again_and_counts_once(together, link, names, shown):
-    lose_replies(link, 2)
+    link.lose_replies(2)
     results = together([{"name": name} for name in names * 5])
     assert (len(set(ids(results))), shown()) == (15, [5, 5, 5])
 
 
 def test_calls_that_give_up_are_voided_with_one_request_for_those_that_were_merged(together, link, names, shown):
-    lose_replies(link, 1)
+    link.lose_replies(1)
     errors = together([{"name": name} for name in names * 5], retries=0)
     assert {type(error) for error in errors} == {gittins.UnavailableError}
     assert Counter(path.rpartition("/")[2] for path, _ in link.sent) == {"decisions": 1, "choose": 3, "void": 3}

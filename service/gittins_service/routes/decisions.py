@@ -17,7 +17,7 @@ from gittins.results.campaigns import Decisions
 from gittins.results.settings import MAX_DECISIONS
 from gittins_service.fast_path import fast
 from gittins_service.fields import STRICT, at_most
-from gittins_service.routes.campaigns import DecideBody
+from gittins_service.routes.events import DecideBody
 from gittins_service.routing import service_router
 
 PATIENCE_SECONDS = 0.2  # how long answers that are ready wait for the next one
