@@ -104,6 +104,12 @@ def choosing(client: Client) -> Figures:
     arms = ads(10_000)
     ours, library = (_milliseconds(partial(each.choose, arms, horizon=1e6)) for each in (client, gittins))
     yield from compared("Client.choose, 10,000 arms", ours, "the library's time", library, "ms")
+    ours, library = (_milliseconds(partial(_ranking, each.choose, arms)) for each in (client, gittins))
+    yield from compared("  with its ranking read", ours, "the library's time", library, "ms")
+
+
+def _ranking(choose: Callable[..., Any], arms: list[gittins.Arm]) -> object:
+    return choose(arms, horizon=1e6).ranking
 
 
 def run() -> Figures:

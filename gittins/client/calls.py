@@ -1,14 +1,17 @@
 """The calls that need no campaign, as plans. Each becomes a method of both clients."""
 
 import reprlib
+import time
 from collections.abc import Iterable
 from numbers import Number
 from typing import Any
 
+from gittins._base import checks
 from gittins.arms import Arm
+from gittins.client import columns
 from gittins.client.protocol import Plan, Session, call
 from gittins.errors import InputError
-from gittins.results.choices import Allocation, Choice
+from gittins.results.choices import Allocation, Choice, ChoiceWithStandings
 from gittins.results.indices import ChainIndices, Indices
 from gittins.results.tables import TablesInfo
 
@@ -104,11 +107,19 @@ def choose(
     horizon: float | None = None,
     prior: tuple[float, float] | None = None,
     seed: int | None = None,
+    standings: bool = False,
     timeout: float | None = None,
-) -> Plan[Choice]:
+) -> Plan[Choice | ChoiceWithStandings]:
     """As `gittins.choose`."""
-    body = {"arms": arm_bodies(arms), "gamma": gamma, "horizon": horizon, "prior": prior, "seed": seed}
-    return call(session, "POST", "/v1/choose", Choice, timeout, body)
+    deadline, options = session.deadline(timeout), {"gamma": gamma, "horizon": horizon, "prior": prior, "seed": seed}
+    if checks.flag(standings, "standings"):
+        body = {"arms": arm_bodies(arms), "standings": True, **options}
+        return (yield from call(session, "POST", "/v1/choose", ChoiceWithStandings, timeout, body))
+    many = isinstance(arms, Iterable) and len(arms := list(arms)) >= columns.LEAST_ARMS
+    if many and (choice := (yield from columns.choose(session, arms, options, timeout))):
+        return choice
+    body = {"arms": arm_bodies(arms), **options}
+    return (yield from call(session, "POST", "/v1/choose", Choice, deadline - time.monotonic(), body))
 
 
 def allocate(
