@@ -32,6 +32,8 @@ HOT = [
     ("POST", "/v1/campaigns/c/choose", "{}"),
     ("POST", "/v1/campaigns/c/clicks", '{"decisions": ["made up"]}'),
     ("POST", "/v1/allocate", f'{{"arms": {ARMS}, "count": 50, "seed": 1}}'),
+    ("POST", "/v1/decisions", '{"calls": [{"campaign": "c", "eligible": []}, {"campaign": "absent"}]}'),
+    ("POST", "/v1/choose/columns", '{"clicks": [7, 0], "impressions": [870, 9]}'),
 ]
 OTHERS = [
     ("HEAD", "/v1/index?alpha=1&beta=1&gamma=0.9", None),
@@ -106,8 +108,8 @@ def test_the_hot_routes_and_no_others_skip_fastapi(make_app):
         return call
 
     app.add_middleware(watch)
-    assert statuses(app, [*HOT, ("GET", "/healthz", None)]) == [200] * 6
-    assert routed == [True, False, False, False, False, False, True]
+    assert statuses(app, [*HOT, ("GET", "/healthz", None)]) == [200] * (len(HOT) + 1)
+    assert routed == [True, *[False] * len(HOT), True]
     assert len(fast_routes(app)) == len(HOT)
 
 
@@ -170,7 +172,7 @@ def test_middleware_and_exception_handlers_reach_the_hot_routes(make_app):
     found = replies(
         app, requests, [SERVING | {"Origin": "https://example.org", "Access-Control-Request-Method": "POST"}]
     )
-    assert [reply.status_code for reply in found] == [200] * 5 + [418, 200]
+    assert [reply.status_code for reply in found] == [200] * len(HOT) + [418, 200]
     assert all({"x-stamp", "access-control-allow-origin"} <= reply.headers.keys() for reply in found)
 
 

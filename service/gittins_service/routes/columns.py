@@ -81,6 +81,7 @@ def router(live_tables: LiveTables, pool: SolvePool) -> APIRouter:
         evidence = np.vstack([found.states.mean, lookup.bonus_and_error]).astype("<f8", copy=False)
         scores = arms["value"] * (evidence[0] + evidence[1])
         best = np.flatnonzero(scores == scores.max()).tolist()
-        return ChoiceInColumns(best[0] if len(best) == 1 else None, found.prior, base64.b64encode(evidence.data).decode())
+        text = base64.b64encode(evidence.data).decode()
+        return ChoiceInColumns(best[0] if len(best) == 1 else None, found.prior, text)
 
     return routes
