@@ -20,7 +20,7 @@ class ThreadSignal:
     __slots__ = ("_wakes",)
 
     def __init__(self) -> None:
-        self._wakes = SimpleQueue[None]()
+        self._wakes: SimpleQueue[None] = SimpleQueue()
 
     def wake(self) -> None:
         self._wakes.put(None)

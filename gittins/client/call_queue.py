@@ -1,7 +1,8 @@
 """Which calls of `decide` share a request, and when it leaves. Nothing here does I/O.
 
 A call waits until every other call that is under way waits too, so a lone call leaves at once, and callers that were
-answered together ask together again. No call waits for others longer than `GATHER_SECONDS`.
+answered together ask together again. No call waits for others longer than `GATHER_SECONDS`. Once
+`ENOUGH_CALLS` wait they leave, so that the service works on those while this process makes more.
 
 Identical calls become one `ChooseRequest` for all their pages, and the requests that leave together are a `Group`.
 The call with the latest deadline sends its group, so that the request lasts as long as anyone waits for it.
@@ -18,7 +19,8 @@ from gittins.results.answers import MAX_CALLS
 from gittins.results.campaigns import Decision, Decisions
 from gittins.results.settings import MAX_DECISIONS
 
-GATHER_SECONDS = 0.002
+GATHER_SECONDS = 0.005  # about one commit, for which the service would keep the call waiting anyway
+ENOUGH_CALLS = 128
 MAX_GROUP_BYTES = 2**17  # far below what the service takes, and what proxies take by default
 _GATHER_SHARE = 0.1  # of the time that a call has left, at most
 _BYTES_A_REQUEST = 100  # its id, its count and the names of its fields
@@ -35,10 +37,16 @@ class Signal(Protocol):
 
 @dataclass(eq=False, slots=True)
 class ChooseRequest:
-    """A `body` for a campaign's `choose`. It never changes once sent, so that sending it again counts nothing more."""
+    """A `body` for a campaign's `choose`. It never changes once sent, so that sending it again counts nothing more.
+
+    It `may_count` once any attempt may have reached the service. `unshown` holds the pages of calls that ended without
+    them, until the outbox takes those to be voided.
+    """
 
     campaign: str
     body: dict[str, Any]
+    may_count: bool = False
+    unshown: list[range] = field(default_factory=list)
 
 
 @dataclass(eq=False, slots=True)
@@ -115,7 +123,7 @@ class CallQueue:
         """Put the waiting calls into groups if it is time. Returns the time at which `call` must look again."""
         with self._lock:
             if call in self._waiting:
-                if len(self._waiting) == self.under_way or now >= call.send_by:
+                if len(self._waiting) >= min(self.under_way, ENOUGH_CALLS) or now >= call.send_by:
                     self._release()
                 elif call is self._most_urgent:
                     return call.send_by

@@ -12,9 +12,9 @@ from gittins.client import sharing
 from gittins.client.call_queue import DecideCall
 from gittins.client.fallback import draw_pages
 from gittins.client.fallback_ids import MAX_AGE_SECONDS, fitted_context
-from gittins.client.protocol import Plan, Session, UnsentError, call, encoded, path_of, retried
+from gittins.client.protocol import Plan, Session, call, encoded, path_of, retried
 from gittins.client.visits import visit_key
-from gittins.errors import InputError, UnavailableError
+from gittins.errors import GittinsError, InputError, UnavailableError
 from gittins.results.campaigns import CountsReceipt, Decision, Decisions, Receipt
 from gittins.results.settings import MAX_DECISIONS
 
@@ -68,19 +68,16 @@ def decide(
         asked = DecideCall(name, count, fields, encoded(fields), deadline, bool(fallback), signal)
         try:
             made = yield from retried(session, deadline, partial(sharing.ask, session, asked))
-        except UnavailableError as error:
-            session.fallback.note_failure()
-            falls_back = fallback and session.fallback.has_ranking(name)
+        except (GittinsError, GeneratorExit) as error:  # the second is a cancellation
+            if is_away := isinstance(error, UnavailableError):
+                session.fallback.note_failure()
+            falls_back = is_away and fallback and session.fallback.has_ranking(name)
             # A visitor's decision may have been shown before. A caller who chose the id and gets the error may yet
             # retry it, and show those decisions.
-            if not (isinstance(error, UnsentError) or visit) and (falls_back or not request_id):
-                session.outbox.add_unanswered(asked)
+            if not visit and (falls_back or not request_id):
+                sharing.give_up(session, asked)
             if not falls_back:
                 raise
-        except GeneratorExit:  # the caller was cancelled
-            if not (visit or request_id):
-                session.outbox.add_unanswered(asked)
-            raise
         else:
             if visit and fallback:
                 session.visits.keep(visit, made.decisions, time.time() + session.fallback.click_window(name))

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from gittins.client.call_queue import ChooseRequest, DecideCall
+from gittins.client.call_queue import ChooseRequest
 from gittins.client.fallback_ids import MAX_AGE_SECONDS, PREFIX, FallbackDecision
 from gittins.results.campaigns import Decision
 
@@ -138,16 +138,16 @@ class Outbox:
                 self._impression_counts += decision.arm not in counts
                 counts[decision.arm] += 1
 
-    def add_unanswered(self, call: DecideCall) -> None:
-        """A call that got no reply. Asking again and voiding its pages leaves nothing counted either way."""
-        if (request := call.request) is None:
-            return
+    def add_unshown(self, request: ChooseRequest) -> None:
+        """Take the request's unshown pages. Asking again and voiding those leaves them uncounted either way."""
         with self._lock:
+            if not request.unshown:
+                return
             if request not in self._unanswered and len(self._ready) + len(self._queue) < _MAX_UNANSWERED:
                 self._unanswered[request] = PendingRequest(request.campaign, "choose", request.body)
                 self._ready.append(self._unanswered[request])
-            if request in self._unanswered:
-                self._unanswered[request].unshown.append(call.pages)
+            while request in self._unanswered and request.unshown:
+                self._unanswered[request].unshown.append(request.unshown.pop())
 
     def queued(self) -> list[PendingRequest]:
         with self._lock:

@@ -59,10 +59,6 @@ _ERRORS = {kind.code: kind for kind in vars(errors).values() if hasattr(kind, "c
 _PROXY_ERRORS = {401: AuthError, 403: ForbiddenError, 413: LimitError}
 
 
-class UnsentError(UnavailableError):
-    """No attempt got as far as a connection, so the service has counted nothing."""
-
-
 @dataclass
 class Session:
     """What a client's calls share."""
@@ -131,19 +127,18 @@ def call(
 
 def retried(session: Session, deadline: float, once: Callable[[], Plan[Result | Failure]]) -> Plan[Result]:
     """Make attempts, with backoff, until one gives a result, or the retries or the time run out."""
-    sent, cause = False, DEADLINE_PASSED.cause
+    cause = DEADLINE_PASSED.cause
     for number in range(session.retries + 1):
         if time.monotonic() >= deadline:
             break
         outcome = yield from once()
         if not isinstance(outcome, Failure):
             return outcome
-        sent, cause = sent or outcome.sent, outcome.cause
-        pause = random.uniform(0.5, 1.0) * 0.05 * 2**number + outcome.retry_after
+        cause, pause = outcome.cause, random.uniform(0.5, 1.0) * 0.05 * 2**number + outcome.retry_after
         if number == session.retries or time.monotonic() + pause >= deadline:
             break
         yield pause
-    raise (UnavailableError if sent else UnsentError)(f"{session.url.netloc.decode()} did not answer: {cause}")
+    raise UnavailableError(f"{session.url.netloc.decode()} did not answer: {cause}")
 
 
 def attempt(

@@ -45,9 +45,17 @@ def ask(session: Session, call: DecideCall) -> Plan[Decisions | Failure]:
         call.alone = True
 
 
+def give_up(session: Session, call: DecideCall) -> None:
+    """See that the call's pages are voided, should this call or another that shares its request have made them."""
+    if (request := call.request) is not None:
+        request.unshown.append(call.pages)
+        if request.may_count:
+            session.outbox.add_unshown(request)
+
+
 def _take_part(session: Session, call: DecideCall) -> Plan[Outcome | None]:
     """Wait for a group, send it if that falls to this call, and give the outcome of the call's request."""
-    queue, now = session.queue, time.monotonic()
+    queue, now, outcome = session.queue, time.monotonic(), None
     queue.enter(call, now)
     try:
         while now < call.deadline:
@@ -61,11 +69,19 @@ def _take_part(session: Session, call: DecideCall) -> Plan[Outcome | None]:
             elif group is None or group.outcomes is None:
                 yield Wait(call.signal, until - now)
             if (group := call.group) is not None and group.outcomes is not None and call.request is not None:
-                return group.outcomes.get(call.request)
+                return (outcome := group.outcomes.get(call.request))
             now = time.monotonic()
     finally:
         queue.leave(call)
-    return DEADLINE_PASSED._replace(sent=call.request is not None)
+        if call.request is not None and _may_count(outcome):
+            call.request.may_count = True
+            if call.request.unshown:
+                session.outbox.add_unshown(call.request)
+    return DEADLINE_PASSED
+
+
+def _may_count(outcome: Outcome | None) -> bool:
+    return outcome.sent if isinstance(outcome, Failure) else not isinstance(outcome, GittinsError)
 
 
 def _own_part(call: DecideCall, made: Decisions) -> Decisions | None:

@@ -1,5 +1,7 @@
 """`choose` through the clients gives what the library gives, however the arms travel."""
 
+import json
+import math
 import random
 
 import httpx
@@ -94,11 +96,14 @@ def test_errors_are_the_librarys(client, more, options):
         ({"pending": [0, -1]}, "pending[1]"),
         ({"impressions": [0, 10**19]}, "impressions[1]"),
         ({"value": [1]}, "value"),
+        ({"value": [1, 1e31]}, "value[1]"),
+        ({"value": [math.nan, 1]}, "value[0]"),
         ({"alpha": [1, 0]}, "beta[0]"),
         ({"alpha": [0, 1], "beta": [0, 1]}, "alpha[1]"),
         ({"clicks": [0] * 10_001}, "clicks"),
     ],
 )
 def test_the_route_refuses_what_no_arm_could_hold(server, wrong, field):
-    reply = server.http.post("/v1/choose/columns", json={"clicks": [0, 1], "impressions": [0, 9]} | wrong)
+    body = json.dumps({"clicks": [0, 1], "impressions": [0, 9]} | wrong)
+    reply = server.http.post("/v1/choose/columns", content=body, headers={"Content-Type": "application/json"})
     assert (reply.status_code, reply.json()["error"]["field"]) == (422, field)

@@ -124,6 +124,28 @@ in_children(work, 1)
 
 
 @needs_fork
+def test_a_child_forked_while_threads_share_requests_waits_for_none_of_them(service):
+    program = """
+client, stop = Client(url), threading.Event()
+def work(name):
+    assert client.decide(name, fallback=False, timeout=30).decisions[0].arm == name
+def keep_deciding():
+    while not stop.is_set():
+        work("parent")
+work("parent")
+threads = [threading.Thread(target=keep_deciding) for _ in range(8)]
+for thread in threads:
+    thread.start()
+try:
+    in_children(work, 10)
+finally:
+    stop.set()
+"""
+    run_program(service, program)
+    assert sum("child" in request.campaign for request in service.received) == 10
+
+
+@needs_fork
 def test_a_childs_threads_may_click_after_its_main_thread_has_ended(service):
     program = """
 first, second = Client(url), Client(url)

@@ -163,6 +163,7 @@ def test_requests_keep_within_the_services_limits(together, link, names, shown):
 
 def test_more_calls_than_one_request_takes(link, names, shown, monkeypatch):
     monkeypatch.setattr(call_queue, "MAX_GROUP_BYTES", 2**20)
+    monkeypatch.setattr(call_queue, "ENOUGH_CALLS", 2_000)
     results = in_tasks(link, [{"name": names[0], "request_id": str(number)} for number in range(1_200)])
     assert sorted(len(body["calls"]) for _, body in link.sent) == [200, 1_000]
     assert len(set(ids(results))) == 1_200 == shown()[0]
@@ -187,6 +188,38 @@ def test_calls_that_give_up_are_voided_with_one_request_for_those_that_were_merg
     assert {type(error) for error in errors} == {gittins.UnavailableError}
     assert Counter(path.rpartition("/")[2] for path, _ in link.sent) == {"decisions": 1, "choose": 3, "void": 3}
     assert shown() == [0, 0, 0]
+
+
+def test_calls_that_never_connected_leave_nothing_to_void(together, link, names):
+    link.cut()
+    assert {type(error) for error in together([{"name": names[0]}] * 5, retries=0)} == {gittins.UnavailableError}
+    assert len(link.sent) == 1
+
+
+def test_the_page_of_a_call_that_gave_up_is_voided_once_another_call_gets_through(link, names, shown):
+    link.cut()
+
+    async def use():
+        async with AsyncClient(transport=link, retries=9) as shared:
+            hasty, patient = await started_together(shared, link, [{"name": names[0]}] * 2)
+            while len(link.sent) < 2:
+                await asyncio.sleep(0.001)
+            hasty.cancel()
+            link.mend()
+            return await patient
+
+    assert len(asyncio.run(use()).decisions) == 1 == shown()[0]
+
+
+def test_two_event_loops_at_once_share_no_request(server, names, shown):
+    shared = AsyncClient(server.url)
+
+    async def use(name):
+        return await asyncio.gather(*(shared.decide(name, fallback=False, timeout=LONG) for _ in range(300)))
+
+    with ThreadPoolExecutor(2) as pool:
+        results = [made for each in pool.map(lambda name: asyncio.run(use(name)), [names[0]] * 4) for made in each]
+    assert len(set(ids(results))) == 1_200 == shown()[0]
 
 
 def test_each_call_keeps_its_own_deadline(link, names, shown, monkeypatch, client):
@@ -282,6 +315,10 @@ def test_under_random_faults_the_count_is_that_of_the_decisions_given(server, na
             raise httpx.ReadError("lost")
         return reply
 
+    def refuse_some(request):
+        if faults.random() < 0.2:
+            raise httpx.ConnectError("refused")
+
     def work(seed):
         rng, given = random.Random(seed), Counter()
         for _ in range(25):
@@ -291,7 +328,7 @@ def test_under_random_faults_the_count_is_that_of_the_decisions_given(server, na
 
     with Client(transport=link, retries=1) as shared, ThreadPoolExecutor(16) as pool:
         first = Counter({name: len(shared.decide(name, timeout=LONG).decisions) for name in names})
-        link.alter = lose_some
+        link.alter, link.refuse = lose_some, refuse_some
         given = sum(pool.map(work, range(16)), first)
-        link.alter = lambda request, reply: reply
+        link.mend()
     assert shown() == [given[name] for name in names]

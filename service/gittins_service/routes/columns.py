@@ -1,10 +1,12 @@
 """Choosing among many arms that come as columns of numbers, so that no object is made for each arm."""
 
 import base64
+from contextlib import suppress
 from typing import Annotated, Any, Required
 
 import numpy as np
 from fastapi import APIRouter
+from numpy.typing import NDArray
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
@@ -18,15 +20,20 @@ from gittins.results.columns import ChoiceInColumns
 from gittins.solvers.query import DEFAULT
 from gittins_service import fields
 from gittins_service.fast_path import fast
-from gittins_service.fields import STRICT, at_most
+from gittins_service.fields import STRICT, at_most, described
 from gittins_service.live_tables import LiveTables
 from gittins_service.routing import service_router
 from gittins_service.solve_pool import SolvePool
 
-_LEAST_POSITIVE = 1e-30
+_LEAST_POSITIVE, _MAX_AMOUNT = 1e-30, 1e30
 
-Counts = Annotated[list[Annotated[int, Field(ge=0, le=MAX_COUNT)]], at_most(MAX_ARMS)]
-Amounts = Annotated[list[Annotated[float, Field(ge=0, le=1e30)]], at_most(MAX_ARMS)]
+# NumPy checks the numbers' ranges, in a tenth of the time that pydantic takes.
+Counts = Annotated[
+    list[Annotated[int, described("integer", "A count", minimum=0, maximum=MAX_COUNT)]], at_most(MAX_ARMS)
+]
+Amounts = Annotated[
+    list[Annotated[float, described("number", "An amount", minimum=0, maximum=_MAX_AMOUNT)]], at_most(MAX_ARMS)
+]
 
 
 @with_config(STRICT)
@@ -44,6 +51,16 @@ class ColumnsBody(TypedDict, total=False):
     prior: fields.Prior
 
 
+def _column(numbers: list[Any], name: str) -> NDArray[Any]:
+    most = MAX_COUNT if CLICK_ARM[name].kind == "i" else _MAX_AMOUNT
+    with suppress(OverflowError):
+        column = np.fromiter(numbers, CLICK_ARM[name], len(numbers))
+        if column.min() >= 0 and column.max() <= most:
+            return column
+    place = next(place for place, number in enumerate(numbers) if not 0 <= number <= most)
+    raise InputError(f"must be from 0 to {most:g}", f"{name}[{place}]")
+
+
 def _records(body: Any) -> Records:
     """A CLICK_ARM for each arm, checked as `Arm` checks one."""
     arms = np.zeros(len(body["clicks"]), CLICK_ARM)
@@ -52,7 +69,7 @@ def _records(body: Any) -> Records:
         if name in body:
             if len(body[name]) != len(arms):
                 raise InputError("must be as long as clicks", name)
-            arms[name] = np.fromiter(body[name], CLICK_ARM[name], len(arms))
+            arms[name] = _column(body[name], name)
     faults = [("clicks", arms["clicks"] > arms["impressions"], "must not exceed impressions")]
     if "alpha" in body or "beta" in body:
         given, counted = arms["alpha"] + arms["beta"] > 0, arms["impressions"] + arms["pending"] > 0
