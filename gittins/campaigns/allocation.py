@@ -23,6 +23,6 @@ def allocation_of(
     if count and not ids:
         raise InputError("are all paused or retired, so none can take the impressions", "arms")
     segment = campaign.extras.segments.find(context) or -1
-    counts = split_batch(packed_tables, model, segment, count).tolist() if count else [0] * len(ids)
+    counts = split_batch(packed_tables, model, segment, count, now).tolist() if count else [0] * len(ids)
     prior = None if campaign.settings.sigma else [float(shared["prior_alpha"]), float(shared["prior_beta"])]
     return Allocation(dict(zip(ids, counts, strict=True)), prior)

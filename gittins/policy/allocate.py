@@ -92,10 +92,21 @@ def growth_path(evidence: Floats, count: int) -> Floats:
     return np.exp(spans[:, None] * np.linspace(0.0, 1.0, steps))
 
 
-def share_by_level(means: Floats, bonuses: Floats, evidence: Floats, count: int, rng: np.random.Generator) -> Integers:
-    """Counts that sum to `count`, for scores means + bonuses, where `bonuses` follows `growth`."""
+def share_by_level(
+    means: Floats,
+    bonuses: Floats,
+    evidence: Floats,
+    count: int,
+    rng: np.random.Generator,
+    limits: tuple[Integers, Integers] | None = None,
+) -> Integers:
+    """Counts that sum to `count`, for scores means + bonuses, where `bonuses` follows `growth_path`.
+
+    `limits` holds each arm's fewest and most impressions, and must allow that sum.
+    """
+    limits = limits or (np.zeros(len(means), np.int64), np.full(len(means), count))
     falling = np.minimum.accumulate(bonuses, axis=1)
-    sure, most = _bracket(means, np.log(np.maximum(falling, 1e-300)), evidence, count)
+    sure, most = _bracket(means, np.log(np.maximum(falling, 1e-300)), evidence, count, *limits)
 
     # What lies between is tied, and is shared evenly. A draw settles the last few.
     while left := count - int(sure.sum()):
@@ -126,18 +137,17 @@ def _count_above(level: float, mean: float, log_bonus: Floats, evidence: float, 
 
 
 @kernel
-def _bracket(means: Floats, log_bonuses: Floats, evidence: Floats, count: int) -> tuple[Integers, Integers]:
+def _bracket(
+    means: Floats, log_bonuses: Floats, evidence: Floats, count: int, fewest: Integers, limit: Integers
+) -> tuple[Integers, Integers]:
     """Each arm's count at two levels with none between: the first sums to at most `count`, the second to no less."""
-    low, high = means.max(), (means + 2.0 * np.exp(log_bonuses[:, 0])).max()
-    high = np.nextafter(high, np.inf)
-    sure, most, trial = (np.zeros(len(means), np.int64), np.empty(len(means), np.int64), np.empty(len(means), np.int64))
-    for i in range(len(means)):
-        most[i] = _count_above(low, means[i], log_bonuses[i], evidence[i], count)
+    low, high = means.min(), np.nextafter((means + 2.0 * np.exp(log_bonuses[:, 0])).max(), np.inf)
+    sure, most, trial = fewest.copy(), limit.copy(), np.empty(len(means), np.int64)
     while low < 0.5 * (low + high) < high and sure.sum() < count:
         level = 0.5 * (low + high)
         for i in range(len(means)):
-            settled = sure[i] == most[i]
-            trial[i] = sure[i] if settled else _count_above(level, means[i], log_bonuses[i], evidence[i], count)
+            wanted = 0 if sure[i] == most[i] else _count_above(level, means[i], log_bonuses[i], evidence[i], count)
+            trial[i] = min(max(wanted, sure[i]), most[i])
         if trial.sum() > count:
             low, most[:] = level, trial
         else:
