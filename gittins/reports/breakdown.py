@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from itertools import count
 
 from gittins.errors import InputError
+from gittins.reports.cells import BLANKS
 from gittins.reports.columns import MAX_SEGMENT_COLUMNS, Columns, Named
-from gittins.reports.dates import AmbiguousDatesError, NotDatesError, parse_dates
+from gittins.reports.dates import DAY, PERIOD_DASH, AmbiguousDatesError, NotDatesError, parse_dates
 from gittins.reports.entries import Entry
 from gittins.reports.report import ReportRow
 
 MAX_TIMES = 1_000
 MAX_SEGMENTS = 1_000
-_HOUR, _DAY = 3_600, 86_400
+_HOUR = 3_600
 
 Ads = dict[str, list[Entry]]
 
@@ -46,7 +47,7 @@ def break_down(
     used = {field: columns.segments[field] for field in fields}
     hours = _hours(ads, fields["hour"]) if "hour" in fields and times else {}
     hour_at = fields.pop("hour") if hours else None
-    if hours and any(time % _DAY for time in times.values()):  # the dates hold their hours already
+    if hours and any(time % DAY for time in times.values()):  # the dates hold their hours already
         hours = dict.fromkeys(hours, 0)
     if columns.date is not None and (times or labels):
         used["date"] = columns.date
@@ -70,6 +71,18 @@ def break_down(
         _move_late_clicks([counts for _, counts in ordered])
         rows += [ReportRow(arm, time, dict(context), *counts) for (time, context), counts in ordered]
     return sorted(rows, key=lambda row: row.time or 0), used
+
+
+def only_date(ads: Ads, columns: Columns, sample: list[list[str]]) -> str | None:
+    """The date that every row has, unless it starts a longer period. `sample` holds the first rows."""
+    dates = (date.strip() for own in ads.values() for entry in own for date in entry.dates)
+    first = next(dates, "")
+    if columns.date is None or not first or any(date != first for date in dates):
+        return None
+    ends = set(re.split(PERIOD_DASH, first))
+    if columns.kinds[columns.date] == "period":
+        ends |= {row[at].strip() for at in columns.of_kind("period_end") for row in sample if at < len(row)}
+    return first if len(ends - BLANKS) == 1 else None
 
 
 def _varies(cells: Iterable[str]) -> bool:
@@ -107,7 +120,7 @@ def _width(starts: set[float], hours: set[int]) -> int:
     """The shortest period, of an hour or 1, 2, 4… days, that leaves at most MAX_TIMES different times."""
     if len(starts) * len(hours) <= MAX_TIMES:
         return _HOUR
-    return next(w for w in (_DAY << n for n in count()) if len({start // w for start in starts}) <= MAX_TIMES)
+    return next(w for w in (DAY << n for n in count()) if len({start // w for start in starts}) <= MAX_TIMES)
 
 
 def _move_late_clicks(cells: list[list[int]]) -> None:

@@ -11,6 +11,8 @@ from gittins.errors import InputError
 from gittins.reports.vocabulary import MONTHS, key
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+DAY = 86_400  # seconds
+PERIOD_DASH = " [-–~] "  # a pattern for what stands between a period's first and last day
 _CLOCK = re.compile(
     r"(?<!\d)(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)?\s*(?:([ap])\.?\s?m\b\.?)?\s*(?:UTC|GMT)?(?:([+-])(\d\d):?(\d\d)?)?",
     re.IGNORECASE,
@@ -69,7 +71,7 @@ def _standard_time(cell: str) -> float | None:
 
 
 def _written_time(cell: str, order: str, stated: bool) -> float:
-    text = re.split(r" [-–~] ", cell[:100])[0]  # a period counts from its start
+    text = re.split(PERIOD_DASH, cell[:100])[0]  # a period counts from its start
     if not (clock := _CLOCK.search(text)):
         return _midnight(text, order, stated)
     hours, minutes, half, sign, zone_hours, zone_minutes = clock.groups("")

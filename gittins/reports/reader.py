@@ -11,7 +11,7 @@ from typing import TypedDict, Unpack
 
 from gittins.arms import MAX_ARMS, Arm
 from gittins.errors import InputError, LimitError
-from gittins.reports.breakdown import Ads, break_down
+from gittins.reports.breakdown import Ads, break_down, only_date
 from gittins.reports.columns import Columns, Named, find_columns, header_score
 from gittins.reports.dates import DATE_ORDERS
 from gittins.reports.entries import Entry, EntryReader
@@ -95,7 +95,8 @@ def load_report(path: str | os.PathLike[str], *, breakdown: bool = True, **optio
     used = {"id": "+".join(columns.header[at] for at in columns.names)}
     roles = {**columns.figures, "value": columns.value, **part_columns}
     used |= {role: columns.header[at] for role, at in roles.items() if at is not None and role != "id"}
-    return Report(arms, parts, columns.kind, used, sorted(skipped, key=lambda each: each.row), warnings)
+    skipped.sort(key=lambda each: each.row)
+    return Report(arms, parts, columns.kind, used, skipped, warnings, only_date(ads, columns, sample))
 
 
 def _group(entries: list[Entry], columns: Columns, named: bool, warnings: list[str]) -> Ads:

@@ -35,3 +35,4 @@ class Report:
     columns: dict[str, str]  # the heading used for each role: id, clicks, impressions, date, device and so on
     skipped: list[SkippedRow]  # below the header
     warnings: list[str]
+    only_date: str | None = None  # as it is written, where the whole report is of one day and so `rows` has no times
