@@ -30,13 +30,13 @@ from gittins.policy.shares import _limits
 
 # Chosen by simulation
 _UNIT_PERIODS, _UNIT_SHARE = 16.0, 0.12  # the unit of pace is so many mean periods, plus this share of all of them
-_AHEAD_BATCHES, _AHEAD_SHARE = 2.0, 0.1  # the look-ahead is so many batches, plus this share of the impressions so far
-_BUDGET_SHARE = 0.6  # and at most this share of the budget that the batch will leave,
-_MEMORY = 6.0  # or so many times the impressions over which an arm's drift equals its noise
-_CAUTION = 0.25  # as `Tuning.caution`
-_JUMP_CAUTION = 0.45
-_JUMP_AHEAD, _JUMP_POWER = 7.5, 0.87  # the second look-ahead is the first × this × the jump's chance to this power
-_JUMP_MARGIN = 0.1  # the share by which the second index is lowered
+_AHEAD_BATCHES, _AHEAD_SHARE = 1.35, 0.1  # the look-ahead is so many batches, plus this share of all so far,
+_BUDGET_SHARE = 0.57  # and at most this share of the budget that the batch will leave,
+_MEMORY = 10.0  # or so many times the impressions over which an arm's drift equals its noise
+_CAUTION = 0.28  # as `Tuning.caution`
+_JUMP_CAUTION = 0.64
+_JUMP_AHEAD = 12.0  # the second look-ahead is the first, times this, times the chance of a jump
+_JUMP_MARGIN = 0.07  # the share by which the second index is lowered
 
 _TOP_SCORE = 1e100  # stands for the infinite index of an arm with Gaussian rewards that was never shown
 
@@ -89,7 +89,9 @@ def _beliefs(model: Model, count: int, now: float) -> list[_Belief]:
     """With one period, a given prior or a known sigma, the one belief is that of the campaign's own fit."""
     rules, posteriors = model.rules[0], model.fit.arms
     clicks, exposure = _counts_by_period(model, now)
-    counted = exposure.any(axis=0)
+    clicks = np.maximum(clicks, 0.0)
+    exposure = np.maximum(exposure, clicks)  # clicks can be counted in a later period than their impressions
+    counted = np.max(exposure, axis=0) > 0.0
     if counted.sum() < 2 or not clicks.any() or not (math.isnan(rules["prior_alpha"]) and math.isnan(rules["sigma"])):
         log_ahead = np.full(len(posteriors), math.log(max(look_ahead(model, count) - 1.0, 0.01)))
         return [_Belief(posteriors["alpha"], posteriors["beta"], log_ahead, float(rules["caution"]), rechecked=True)]
@@ -107,7 +109,7 @@ def _beliefs(model: Model, count: int, now: float) -> list[_Belief]:
     log_ahead = found.pace_weights @ np.log(np.minimum(_steady_look_ahead(model, count, sizes, rate), memories))
     gap, chance = found.mean + 0.5 * found.variance, found.jump_chance
     jumped = _beta(rate, gap + (1.0 - chance) * found.jump_mean, found.variance + found.jump_variance)
-    jump_log_ahead = np.clip(log_ahead + np.log(_JUMP_AHEAD * chance**_JUMP_POWER), 0.0, math.log(MAX_LOOK_AHEAD - 1.0))
+    jump_log_ahead = np.clip(log_ahead + np.log(_JUMP_AHEAD * chance), 0.0, math.log(MAX_LOOK_AHEAD - 1.0))
     return [
         _Belief(*_beta(rate, gap, found.variance), np.full(len(gap), log_ahead), _CAUTION),
         _Belief(*jumped, jump_log_ahead, _JUMP_CAUTION, _JUMP_MARGIN),
@@ -159,9 +161,6 @@ def _counts_by_period(model: Model, now: float) -> tuple[Floats, Floats]:
                 factor *= level * fit.effects[row, cell.arm].factor
         clicks[cell.arm, cell.bucket] += seen.clicks[c]
         exposure[cell.arm, cell.bucket] += factor * seen.ripe[c]
-    for arm, bucket in np.ndindex(clicks.shape):  # clicks can be counted later than their impressions, or taken back
-        clicks[arm, bucket] = max(clicks[arm, bucket], 0.0)
-        exposure[arm, bucket] = max(exposure[arm, bucket], clicks[arm, bucket])
     return clicks, exposure
 
 

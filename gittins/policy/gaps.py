@@ -23,17 +23,17 @@ from gittins._base.arrays import Floats
 from gittins._base.jit import kernel
 
 # Chosen by simulation. A pace is the variance that a logarithm gains over one unit, which is about 16 periods.
-ARM_PACES = np.array([0.0, 0.47, 3.0])  # an arm at the first pace may jump
+ARM_PACES = np.array([0.0, 0.4, 3.0])  # an arm at the first pace may jump
 _ARM_ODDS = np.array([1.0, 0.6, 0.05])
-_DAY_VARIANCES = np.array([1e-4, 0.022, 0.002, 0.215, 0.022])  # of the effect of one period, for each kind of level
+_DAY_VARIANCES = np.array([1e-4, 0.04, 0.002, 0.2, 0.04])  # of the effect of one period, for each kind of level
 _LEVEL_PACES = np.array([0.0, 0.02, 0.15, 0.05, 4.0])
-_LEVEL_ODDS = np.array([1.0, 0.44, 0.28, 0.69, 0.1])
-_JUMPS = 0.03  # of one arm in one unit,
+_LEVEL_ODDS = np.array([1.0, 2.5, 0.36, 0.3, 0.1])
+_JUMPS = 0.04  # of one arm in one unit,
 _JUMPING_ARMS = 8  # and fewer in proportion where there are more arms than this
-_JUMP_VARIANCE = 0.45
-_AHEAD = 0.38  # the share of the next period's drift and jumps that counts as doubt now
-_VARIANCE_POWER = 0.53  # the models' variances are averaged in this power,
-_DISAGREEMENT = 0.43  # and this share of the variance between their means is added
+_JUMP_VARIANCE = 0.4
+_AHEAD = 0.25  # the share of the next period's drift and jumps that counts as doubt now
+_VARIANCE_POWER = 0.7  # the models' variances are averaged in this power,
+_DISAGREEMENT = 0.4  # and this share of the variance between their means is added
 
 _FIRST_LEVEL_VARIANCE = 25.0
 _LEAST_CELL_VARIANCE = 1e-6  # so that rounding errors stay small, however vast the counts

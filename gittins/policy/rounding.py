@@ -28,4 +28,4 @@ def whole_parts(parts: Floats, total: int, least: Floats, most: Floats) -> Integ
         steps = abs(left) // len(wanted)
         moved = wanted if steps else wanted[np.argsort(sign * (counts - ideal)[wanted], kind="stable")[: abs(left)]]
         counts[moved] = np.clip(counts[moved] + sign * max(steps, 1), low[moved], high[moved])
-    return counts.astype(np.int64)
+    return np.asarray(counts, np.int64)

@@ -24,11 +24,11 @@ def after(days, arms=(), **settings):
 EVEN = {"a": (10_000, 0.03), "b": (10_000, 0.02), "c": (10_000, 0.015)}
 LED = {"a": (29_600, 0.03), "b": (200, 0.02), "c": (200, 0.015)}
 SETTLED = [EVEN, LED, LED, LED]
+DROPPED = [EVEN, *[{"a": (30_000, 0.03)}] * 3]
 
 
 def test_the_leader_takes_most_and_dropped_ads_get_a_second_look():
-    alone = {"a": (30_000, 0.03)}
-    found = after([EVEN, alone, alone, alone]).allocate(30_000)
+    found = after(DROPPED).allocate(30_000)
     assert found["a"] > 28_000
     assert found["b"] > found["c"] > 0
 
@@ -55,8 +55,8 @@ def test_a_new_ad_gets_a_trial():
 
 
 def test_the_last_batch_of_a_budget_tries_nothing():
-    assert after(SETTLED, budget=150_000).allocate(30_000) == {"a": 30_000, "b": 0, "c": 0}
-    assert after(SETTLED, budget=1_000_000).allocate(30_000)["a"] < 30_000
+    assert after(DROPPED, budget=150_000).allocate(30_000) == {"a": 30_000, "b": 0, "c": 0}
+    assert after(DROPPED, budget=1_000_000).allocate(30_000)["a"] < 30_000
 
 
 def test_it_is_repeatable_and_changes_nothing():
