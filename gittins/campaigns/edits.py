@@ -12,7 +12,7 @@ from gittins.campaigns.document import ArmEntry, Document, settings_of
 from gittins.campaigns.state import CampaignState, Extras
 from gittins.campaigns.totals import Origin, Sums, total_counts
 from gittins.errors import ConflictError, InputError, LimitError, StaleError
-from gittins.policy import model
+from gittins.policy import even_split, model
 from gittins.results.campaigns import Change, FieldChange
 from gittins.results.settings import ArmSettings, CampaignDefinition, CampaignSettings
 
@@ -64,6 +64,7 @@ def edited(old: CampaignState | None, definition: CampaignDefinition, now: float
         change = Change(document.revision, now, differences)
     if old:
         evidence = model.with_more_arms(old.fresh_model(now).evidence, len(document.arms))
+        old.extras.terms = even_split.bounded(even_split.terms_so_far(old.extras.terms, evidence))
     else:
         evidence = model.no_evidence(len(document.arms))
         evidence.totals["stream"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)

@@ -15,6 +15,7 @@ from gittins.campaigns.document import Document
 from gittins.campaigns.lift import Periods
 from gittins.campaigns.log_entries import NewEntries
 from gittins.policy import defaults, model, serving
+from gittins.policy.even_split import no_terms
 from gittins.policy.fitting import fitted
 from gittins.policy.records import Evidence, Model
 
@@ -38,6 +39,7 @@ class Extras:
     periods: Periods = field(default_factory=Periods)
     history: History = field(default_factory=History)
     log: NewEntries = field(default_factory=NewEntries)
+    terms: Records = field(default_factory=no_terms)  # the arms' values, and which played, up to the last edit
 
 
 class CampaignState:

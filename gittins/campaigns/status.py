@@ -6,23 +6,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from gittins._base.arrays import Floats, Records
-from gittins._base.texts import MAX_CONTEXT_FIELDS
 from gittins.arms import Arm
-from gittins.campaigns.contexts import MAX_SEGMENTS, Context
+from gittins.campaigns.contexts import Context
 from gittins.campaigns.document import settings_of
+from gittins.campaigns.findings import findings, recent_shares
 from gittins.campaigns.state import CampaignState
 from gittins.policy import model as models
 from gittins.policy.records import Model
-from gittins.results.status import ArmStatus, CampaignStatus, CampaignWarning, Moment
+from gittins.results.status import ArmStatus, CampaignStatus, Moment
 
-_MISSED_CLICKS = 15  # so many expected and none come is no chance
-_RATE_BEFORE_ANY_CLICK = 0.001
 _EVEN_IMPRESSIONS = 100  # shared evenly and added to the recent ones, so that a first decision is not all there is
-_OVERFLOW = CampaignWarning(
-    "segments_overflow",
-    f"Some contexts lay past the limit of {MAX_CONTEXT_FIELDS} fields and {MAX_SEGMENTS:,} segments, so they share one "
-    "segment. Send fewer distinct values.",
-)
 
 StoredMoment = tuple[float, Iterable[tuple[int, int]]]
 
@@ -51,37 +44,24 @@ def describe(
     history: Iterable[StoredMoment] | None = None,
     context: Context = (),
 ) -> CampaignStatus:
-    """With a `context` that the campaign has seen, the arms' estimates are for that segment."""
-    model, segments = campaign.fresh_model(now), campaign.extras.segments
-    estimates, shared = models.estimates(packed_tables, model, segments.find(context) or -1), model.fit.shared[0]
-    columns = (
+    """With a `context` that the campaign has seen, the arms' estimates, standings and shares are for that segment."""
+    model, segments, entries = campaign.fresh_model(now), campaign.extras.segments, campaign.document.arms
+    segment, shared = segments.find(context) or -1, model.fit.shared[0]
+    estimates, found = models.estimates(packed_tables, model, segment), findings(campaign, model, now, segment)
+    is_unseen = bool(context) and segment < 0
+    columns = (  # in the order of ArmStatus
         *(model.evidence.arms[field] for field in ("impressions", "clicks")),
         models.reward_sums(model),
         _scores(model, estimates),
-        estimates,
+        estimates["mean"] + estimates["bonus"],
+        *(estimates[field] for field in ("mean", "bonus", "error", "deviation", "weight")),
+        *(getattr(found.contest, field) for field in ("probability_best", "expected_loss", "lower", "upper")),
+        np.zeros(len(entries)) if is_unseen else recent_shares(model, segment),
     )
+    rows = zip(*(np.ma.masked_invalid(column).tolist() for column in columns), strict=True)
     arms = [
-        ArmStatus(
-            entry.id,
-            entry.value,
-            entry.paused,
-            entry.min_share,
-            entry.max_share,
-            entry.url,
-            impressions,
-            clicks,
-            reward_sum,
-            score=_finite(score),
-            index=_finite(mean + bonus),
-            mean=mean,
-            bonus=_finite(bonus),
-            error=_finite(error),
-            deviation=deviation,
-            weight=weight,
-        )
-        for entry, impressions, clicks, reward_sum, score, (mean, bonus, error, deviation, weight) in zip(
-            campaign.document.arms, *(column.tolist() for column in columns), strict=True
-        )
+        ArmStatus(entry.id, entry.value, entry.paused, entry.min_share, entry.max_share, entry.url, *row)
+        for entry, row in zip(entries, rows, strict=True)
     ]
     return CampaignStatus(
         name=name,
@@ -93,17 +73,16 @@ def describe(
         prior_in_use=None if campaign.settings.sigma else [float(shared["prior_alpha"]), float(shared["prior_beta"])],
         position_factors=models.position_factors(model),
         segments=len(segments.contexts),
-        lift=campaign.extras.periods.lift(),
+        leader=entries[found.contest.leader].id if found.contest.leader >= 0 else None,
+        settled=found.contest.stopping_loss < campaign.settings.settled_loss,
+        lift=campaign.extras.periods.lift(campaign.settings.numeric),
+        modelled_lift=found.modelled_lift,
         delay_seconds=models.mean_delay(model, now),
         last_click_time=min(float(campaign.totals["last_click_time"]), now) or None,
-        clicks_stopped=_clicks_stopped(model),
-        warnings=[_OVERFLOW] if segments.overflowed else [],
+        clicks_stopped=any(warning.code == "clicks_stopped" for warning in found.warnings),
+        warnings=found.warnings,
         history=None if history is None else _moments(campaign, history, now),
     )
-
-
-def _finite(number: float) -> float | None:
-    return number if math.isfinite(number) else None
 
 
 def _moments(campaign: CampaignState, history: Iterable[StoredMoment], now: float) -> list[Moment]:
@@ -111,13 +90,6 @@ def _moments(campaign: CampaignState, history: Iterable[StoredMoment], now: floa
     moments = sorted(((time, dict(counts)) for time, counts in history if time <= now), key=lambda moment: moment[0])
     numbers = [campaign.document.arms[place].number for place in campaign.document.listed_places()]
     return [Moment(time, [counts.get(number, 0) for number in numbers]) for time, counts in moments]
-
-
-def _clicks_stopped(model: Model) -> bool:
-    totals, arms = model.evidence.totals[0], model.evidence.arms
-    since, shown, clicks = totals["spent"] - totals["spent_at_click"], arms["impressions"].sum(), arms["clicks"].sum()
-    rate = clicks / max(shown - since, clicks) if clicks else _RATE_BEFORE_ANY_CLICK
-    return bool((since - model.fit.arms["pending"].sum()) * rate > _MISSED_CLICKS)
 
 
 def effective_arms(campaign: CampaignState, packed_tables: Floats, now: float) -> list[Arm]:

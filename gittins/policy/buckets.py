@@ -59,7 +59,7 @@ def folded(evidence: Evidence, half_life: float, room: int) -> Evidence:
         if count.source != DATED and count.impressions > 0.0 and not count.restates:
             bucket.end = count.time
         cell.impressions = cell.exposure = count.impressions
-        cell.clicks, cell.reward = count.clicks, count.reward
+        cell.clicks, cell.reward, cell.starting = count.clicks, count.reward, count.starting
         cell.squares, cell.magnitude, cell.decided = count.squares, _magnitude(count), count.source == DECIDED
         cell.arm, cell.bucket, cell.segment, cell.slot_group = count.arm, place, count.segment, slot_group(count.slot)
     totals.recent = 0
@@ -118,7 +118,7 @@ def combined(cells: Records) -> Records:
     for c in range(len(cells)):
         cell = cells[c]
         key = ((cell.arm * 16_384 + cell.bucket) * 2_048 + cell.segment) * 8_192 + cell.magnitude + 1
-        key = (key * 64 + cell.slot_group) * 2 + cell.decided
+        key = ((key * 64 + cell.slot_group) * 2 + cell.decided) * 2 + cell.starting
         probe = np.int64((uint64(key) * uint64(0x9E3779B97F4A7C15)) >> uint64(64 - bits))
         while places[probe] and keys[places[probe] - 1] != key:
             probe = (probe + 1) & ((1 << bits) - 1)

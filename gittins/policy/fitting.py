@@ -50,7 +50,7 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
     evidence = buckets.folded(evidence, rules.half_life, room)
     cells, spans = evidence.cells, buckets.in_order(evidence.buckets, now)
     ripeness = delays.ripeness(delays.delay_weights(totals, evidence.delays, spans, now), evidence.delays, spans, now)
-    seen = _weigh_cells(rules, cells, spans, ripeness, now)
+    seen = weigh_cells(rules.half_life, rules.numeric, cells, spans, ripeness, now)
     clicks = ripe = impressions = 0.0
     for c in range(len(cells)):
         clicks, ripe = clicks + seen.clicks[c], ripe + seen.ripe[c]
@@ -59,7 +59,7 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
     rate = min((clicks + 1.0) / (max(ripe, 0.0) + 2.0), 1.0)
     unit = 2.0 * impressions + rules.pace_clicks / rate
 
-    present = _present_weights(spans, ripeness, rate)
+    present = present_weights(spans, ripeness, rate)
     exposure, rounds, moved = np.empty(len(cells)), 0, math.inf
     while True:
         levels = _relative_levels(evidence.buckets, present)
@@ -115,15 +115,17 @@ def fitted(all_rules: Records, evidence: Evidence, now: float, room: int) -> Mod
 
 
 @kernel
-def _weigh_cells(rules: Any, cells: Records, spans: Records, ripeness: Floats, now: float) -> _Cells:
+def weigh_cells(
+    half_life: float, numeric: bool, cells: Records, spans: Records, ripeness: Floats, now: float
+) -> _Cells:
     fades = np.ones(len(spans))
-    for b in range(len(spans) if rules.half_life < math.inf else 0):
-        fade = 0.5 ** ((now - 0.5 * (spans[b].start + spans[b].end)) / rules.half_life)
+    for b in range(len(spans) if half_life < math.inf else 0):
+        fade = 0.5 ** ((now - 0.5 * (spans[b].start + spans[b].end)) / half_life)
         fades[b] = fade if fade > 1e-30 else 0.0
     seen = _Cells(np.empty(len(cells)), np.empty(len(cells)), np.empty(len(cells)))
     for c in range(len(cells)):
         cell, fade = cells[c], fades[cells[c].bucket]
-        earned_nothing = rules.numeric and cell.magnitude == 0
+        earned_nothing = numeric and cell.magnitude == 0
         seen.clicks[c] = 0.0 if earned_nothing else fade * cell.clicks
         seen.ripe[c] = fade * cell.exposure * (ripeness[cell.bucket] if cell.decided else 1.0)
         seen.pending[c] = fade * cell.exposure - seen.ripe[c]
@@ -131,7 +133,7 @@ def _weigh_cells(rules: Any, cells: Records, spans: Records, ripeness: Floats, n
 
 
 @kernel
-def _present_weights(spans: Records, ripeness: Floats, rate: float) -> Floats:
+def present_weights(spans: Records, ripeness: Floats, rate: float) -> Floats:
     """Each bucket's share in "the present level". A bucket whose clicks have mostly yet to come says little of it."""
     weights, clicks, total = np.empty(len(spans)), 0.0, 0.0
     for b in range(len(spans) - 1, -1, -1):

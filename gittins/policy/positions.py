@@ -13,7 +13,7 @@ from gittins._base.arrays import Floats, Records
 from gittins._base.jit import inlined, kernel
 
 SEPARATE_SLOTS = 12  # later slots share a factor, two groups to each doubling
-_STEP, _STEP_VARIANCE = -0.2, 0.25  # the prior on the change in the logarithm from one group to the next
+_STEP, STEP_VARIANCE = -0.2, 0.25  # the prior on the change in the logarithm from one group to the next
 _ARM_CLICKS = 3.0  # the weight of the prior on an arm's rate
 
 
@@ -62,12 +62,12 @@ def fit_positions(cells: Records, clicks: Floats, exposure: Floats, arm_count: i
         slope[0] -= 0.1 * logs[0]
         curvature[0, 0] += 0.1
         for g in range(1, groups):
-            pull = (logs[g] - logs[g - 1] - _STEP) / _STEP_VARIANCE
+            pull = (logs[g] - logs[g - 1] - _STEP) / STEP_VARIANCE
             slope[g] -= pull
             slope[g - 1] += pull
-            curvature[g, g] += 1.0 / _STEP_VARIANCE
-            curvature[g - 1, g - 1] += 1.0 / _STEP_VARIANCE
-            curvature[g - 1, g] -= 1.0 / _STEP_VARIANCE
+            curvature[g, g] += 1.0 / STEP_VARIANCE
+            curvature[g - 1, g - 1] += 1.0 / STEP_VARIANCE
+            curvature[g - 1, g] -= 1.0 / STEP_VARIANCE
         cholesky.factor(curvature)
         remaining = cholesky.forward(curvature, slope)
         cholesky.backward(curvature, slope)

@@ -84,6 +84,7 @@ CELL = record_type(
     magnitude=np.int16,
     slot_group=np.int8,
     decided=bool,
+    starting=bool,  # whether its counts are from before the campaign
 )
 DELAY_BIN = record_type(clicks=np.float32, earlier_clicks=np.float32, shortest=float)  # the last in seconds
 

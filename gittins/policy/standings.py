@@ -76,22 +76,14 @@ class _Grid(NamedTuple):
 
 def standings(states: States, values: Floats) -> Standings:
     """The standings of one or more arms, whose `values` are finite and not negative. Tied arms share their chance."""
-    is_beta = states.family == BERNOULLI
-    arms = np.zeros(len(values), _CONTENDER)
-    arms["first"], arms["second"] = (states.first, states.second) if is_beta else (states.second, 0.5)
-    lower, upper = np.empty((2, len(arms)))
-    _intervals(is_beta, arms, lower, upper)
-    if states.scale is not None:
-        spreads = states.scale / np.sqrt(states.first)
-        lower, upper = states.mean + spreads * lower, states.mean + spreads * upper
-    top_value = values.max()
+    (arms, lower, upper), top_value = _contenders(states), values.max()
     if len(arms) == 1 or top_value == 0.0:
         return Standings(np.full(len(arms), 1.0 / len(arms)), np.zeros(len(arms)), lower, upper, 0.0)
 
     scales = values / top_value
     means = scales * states.mean
     leader = int(np.argmax(means if means.any() else scales))
-    if is_beta:
+    if states.scale is None:
         alpha, beta, mean = float(states.first[leader]), float(states.second[leader]), float(means[leader])
         rest = 1.0 - scales[leader] + scales[leader] * beta / (alpha + beta)
         deviation = mean * min(1.0, math.sqrt(beta / (alpha + beta + 1.0) / alpha))
@@ -100,7 +92,7 @@ def standings(states: States, values: Floats) -> Standings:
         arms["scale"], arms["log_scale"] = scales, np.log(np.maximum(scales, 1e-300))
         arms["negligible"] = _NEGLIGIBLE * np.minimum(states.first, 1.0)
     else:
-        spreads *= scales
+        spreads = scales * states.scale / np.sqrt(states.first)
         certain = spreads == 0.0  # a worth known exactly is a Gaussian much narrower than any other arm
         spreads[certain], arms["first"][certain] = 1e-7 * spreads[~certain].min(initial=1.0), math.inf
         arms["offset"], arms["scale"], deviation = means - means[leader], spreads, float(spreads[leader])
@@ -114,6 +106,22 @@ def standings(states: States, values: Floats) -> Standings:
     return Standings(
         chances / chances.sum(), top_value * (max(loss, 0.0) + (means[leader] - means)), lower, upper, error
     )
+
+
+def intervals(states: States) -> tuple[Floats, Floats]:
+    """Just the `lower` and `upper` of the standings."""
+    return _contenders(states)[1:]
+
+
+def _contenders(states: States) -> tuple[Records, Floats, Floats]:
+    is_beta, arms = states.family == BERNOULLI, np.zeros(len(states.mean), _CONTENDER)
+    arms["first"], arms["second"] = (states.first, states.second) if is_beta else (states.second, 0.5)
+    lower, upper = np.empty((2, len(arms)))
+    _intervals(is_beta, arms, lower, upper)
+    if states.scale is not None:
+        spreads = states.scale / np.sqrt(states.first)
+        lower, upper = states.mean + spreads * lower, states.mean + spreads * upper
+    return arms, lower, upper
 
 
 @kernel(allocates=False)

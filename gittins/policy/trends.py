@@ -24,7 +24,7 @@ from gittins._base.jit import kernel
 # The variance that a logarithm gains over one unit of pace
 LEVEL_PACES = np.array([0.0, 0.5, 5.0, 50.0, 1_000.0])
 ARM_PACES = np.array([0.0, 0.04, 0.2, 1.0, 6.0])
-_FIRST_LEVEL_DEVIATION = 10.0
+FIRST_LEVEL_DEVIATION = 10.0
 _NEGLIGIBLE_WEIGHT = 0.005
 
 
@@ -35,11 +35,11 @@ class Trends(NamedTuple):
     arm_pace_weights: Floats  # the posterior chance of each of ARM_PACES
 
 
-class _GivenLevel(NamedTuple):
+class GivenLevel(NamedTuple):
     """The arms at one pace, as functions of the level's steps e, where level(t) = e[0] + … + e[t].
 
-    The counts' log-likelihood is `constant` + `slope`·e − ½ eᵀ·`curvature`·e. Arm i's own term now has the mean
-    `mean`[i] − `loading`[i]·e and the variance `variance`[i].
+    The counts' log-likelihood is `constant` + `slope`·e − ½ eᵀ·`curvature`·e, of whose matrix only the upper triangle
+    is filled. Arm i's own term now has the mean `mean`[i] − `loading`[i]·e and the variance `variance`[i].
     """
 
     constant: float
@@ -57,14 +57,15 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
     `steps` holds each bucket's distance from the one before, in units of pace.
     """
     arm_count, size = precision.shape
-    given = [_integrate_arms(precision, shift, steps, spread, pace) for pace in ARM_PACES]
+    no_paths = np.empty((0, size))
+    given = [integrate_arms(precision, shift, steps, spread, pace, no_paths) for pace in ARM_PACES]
     shape = len(ARM_PACES), len(LEVEL_PACES)
     weights, factors, solved = np.empty(shape), np.empty((*shape, size, size)), np.empty((*shape, size))
     deviations, most = np.empty((len(LEVEL_PACES), size)), -math.inf
     fast_level = (1.0 - rules.still_level - rules.slow_level) / (len(LEVEL_PACES) - 2)
     for k in range(len(LEVEL_PACES)):
         for t in range(size):
-            deviations[k, t] = math.sqrt(LEVEL_PACES[k] * steps[t]) if t else _FIRST_LEVEL_DEVIATION
+            deviations[k, t] = math.sqrt(LEVEL_PACES[k] * steps[t]) if t else FIRST_LEVEL_DEVIATION
         level_prior = rules.still_level if k == 0 else rules.slow_level if k == 1 else fast_level
         arm_prior = rules.still_arms
         for j in range(len(ARM_PACES)):
@@ -110,8 +111,13 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
 
 
 @kernel
-def _integrate_arms(precision: Floats, shift: Floats, steps: Floats, spread: float, pace: float) -> _GivenLevel:
-    """A Kalman filter and smoother for each arm, at a level of 0, and how their results move with the level."""
+def integrate_arms(
+    precision: Floats, shift: Floats, steps: Floats, spread: float, pace: float, paths: Floats
+) -> GivenLevel:
+    """A Kalman filter and smoother for each arm, at a level of 0, and how their results move with the level.
+
+    Unless it is empty, `paths` is filled with the mean of each arm's own term in each bucket.
+    """
     arm_count, size = precision.shape
     slope, curvature, loading = np.zeros(size), np.zeros((size, size)), np.zeros((arm_count, size))
     last_mean, last_variance, constant = np.zeros(arm_count), np.full(arm_count, spread), 0.0
@@ -137,6 +143,8 @@ def _integrate_arms(precision: Floats, shift: Floats, steps: Floats, spread: flo
         for t in range(size - 1, 0, -1):
             mean[t - 1] += gain[t] * (mean[t] - kept[t] * mean[t - 1])
             variance[t - 1] += gain[t] * gain[t] * (variance[t] - forecast[t])
+        for t in range(size if len(paths) else 0):
+            paths[arm, t] = mean[t]
         for t in range(size):
             w = precision[arm, t]
             slope[t] += shift[arm, t] - w * mean[t]
@@ -161,11 +169,11 @@ def _integrate_arms(precision: Floats, shift: Floats, steps: Floats, spread: flo
     for t in range(size):
         for s in range(size - 2, t - 1, -1):
             curvature[t, s] += curvature[t, s + 1]
-    return _GivenLevel(constant, slope, curvature, last_mean, loading, last_variance)
+    return GivenLevel(constant, slope, curvature, last_mean, loading, last_variance)
 
 
 @kernel
-def _integrate_level(given: _GivenLevel, deviations: Floats, factor: Floats, solved: Floats) -> float:
+def _integrate_level(given: GivenLevel, deviations: Floats, factor: Floats, solved: Floats) -> float:
     """The log marginal likelihood where the level's steps have these prior deviations.
 
     In units of those, `factor` becomes the Cholesky factor of the steps' precision, and `solved` half-solved.

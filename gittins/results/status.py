@@ -1,6 +1,7 @@
 """A campaign's status, as the service returns it and the clients read it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from gittins.results.settings import CampaignSettings
 
@@ -10,6 +11,10 @@ class ArmStatus:
     """The counts are exact totals. The rest is the policy's view of the arm now, in the first position, over all
     segments. `weight` is the impressions that this view is worth. With a known sigma, an arm never shown has no finite
     index, and is tried first. `error` is null outside the tables.
+
+    `probability_best` is the chance that it earns the most of the arms that play. `expected_loss` is the value per
+    impression that showing it alone would lose against the best; it is null unless the arm plays. `lower` and `upper`
+    bound its rate with 95% probability. `share` is its share of the playing arms' recent impressions.
     """
 
     id: str
@@ -28,15 +33,29 @@ class ArmStatus:
     error: float | None
     deviation: float
     weight: float
+    probability_best: float
+    expected_loss: float | None
+    lower: float
+    upper: float
+    share: float
 
 
 @dataclass
 class Lift:
-    """The policy's value per impression over the uniform holdout's, less 1, with its 95% interval."""
+    """The policy's value per impression over an even split's, less 1, with its 95% interval.
+
+    `gained` is the total earned beyond an even split, in `unit`, with its 95% interval. The `method` "holdout" measures
+    the even split on the pages served at random, and "model" estimates it from the arms' fitted rates.
+    """
 
     estimate: float
     lower: float
     upper: float
+    gained: float
+    gained_lower: float
+    gained_upper: float
+    unit: Literal["clicks", "money"]
+    method: Literal["holdout", "model"]
 
 
 @dataclass
@@ -62,6 +81,10 @@ class CampaignStatus(CampaignSettings):
 
     The rest is learnt: `prior_in_use` is [alpha, beta]; `position_factors` holds each position's click rate over the
     first's; `delay_seconds` is the mean delay of a click. `segments` counts the distinct contexts seen.
+
+    `leader` is the id of the playing arm with the least expected loss, and null before the first click. The campaign
+    is `settled` once showing the leader alone would lose less than the share `settled_loss` of the earnings. `lift`
+    needs a holdout, and `modelled_lift` does not.
     """
 
     name: str
@@ -72,7 +95,10 @@ class CampaignStatus(CampaignSettings):
     prior_in_use: list[float] | None
     position_factors: list[float]
     segments: int
+    leader: str | None
+    settled: bool
     lift: Lift | None
+    modelled_lift: Lift | None
     delay_seconds: float | None
     last_click_time: float | None
     clicks_stopped: bool

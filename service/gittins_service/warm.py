@@ -18,8 +18,10 @@ from gittins.policy import defaults, model
 from gittins.policy.allocate import PendingAllocation
 from gittins.policy.choose import PendingChoice
 from gittins.policy.fitting import fitted
+from gittins.policy.standings import standings
 from gittins.results.settings import ArmSettings, CampaignDefinition
 from gittins.solvers import bernoulli, gaussian
+from gittins.solvers.posteriors import BETA
 from gittins.solvers.query import DEFAULT
 from gittins.tables.loading import Tables, default_tables
 from gittins_service.logs import log
@@ -81,6 +83,10 @@ def _campaigns(tables: Tables) -> None:
     allocation_of(campaign, tables.packed, 0.0, 100)
 
 
+def _standings(_: Tables) -> None:
+    standings(BETA.states(np.ones(2), np.ones(2)), np.ones(2))
+
+
 def _shares(tables: Tables) -> None:
     campaign = edited(None, CampaignDefinition(arms=[ArmSettings("a", min_share=0.5)]), 0.0).state
     Decide().apply(campaign, SeenEvents(), tables.packed, 0.0)
@@ -88,7 +94,7 @@ def _shares(tables: Tables) -> None:
 
 # The parts of one stage compile side by side. The last stage calls kernels of the first.
 _STAGES = (
-    {"solvers": _solvers, "choices": _choices, "fitting": _fitting},
+    {"solvers": _solvers, "choices": _choices, "fitting": _fitting, "standings": _standings},
     {"campaigns": _campaigns, "shares": _shares},
 )
 _PARTS = {name: part for stage in _STAGES for name, part in stage.items()}

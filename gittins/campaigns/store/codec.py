@@ -110,7 +110,7 @@ def _update_extras(extras: Extras, stored: dict[str, Any]) -> None:
 
 def encode_snapshot(evidence: Evidence, extras: Extras) -> bytes:
     evidence = evidence._replace(recent=evidence.recent[: evidence.totals[0]["recent"]])
-    arrays = {name: getattr(evidence, name) for name in _STORED}
+    arrays = {name: getattr(evidence, name) for name in _STORED} | {"terms": extras.terms}
     header = _header(*((name, array.dtype) for name, array in arrays.items()))
     return _joined(header, *(array.tobytes() for array in arrays.values()), _extras(extras, 0, extras.periods.all))
 
@@ -149,7 +149,9 @@ def decode_changes(changes: list[bytes]) -> Changed:
 def decode_snapshot(document: Document, snapshot: bytes, now: float) -> CampaignState:
     evidence, extras = model.no_evidence(len(document.arms)), Extras()
     header, *contents, stored = _parts(snapshot)
-    arrays = _arrays(bytes(header), contents, {name: getattr(evidence, name).dtype for name in _STORED})
+    kinds = {name: getattr(evidence, name).dtype for name in _STORED} | {"terms": extras.terms.dtype}
+    arrays = _arrays(bytes(header), contents, kinds)
+    extras.terms = arrays.pop("terms", extras.terms).reshape(-1, len(document.arms))
     _update_extras(extras, orjson.loads(stored))
     return CampaignState(document, evidence._replace(**arrays), extras, now)
 

@@ -77,6 +77,8 @@ def _converted(stored_document: bytes, state: bytes) -> tuple[Document, bytes]:
     evidence = _counts(document, header, faded, header["weights"][late] @ waiting[late])
     for field, column in (("impressions", exact.impressions), ("clicks", exact.clicks)):
         evidence.arms[field], evidence.arms[f"aggregated_{field}"] = column, getattr(aggregated, field)
+    if exact.impressions.sum() > header["spent"]:  # some were starting counts, and which ones is not known
+        evidence.cells["starting"] = ~evidence.cells["decided"]
     held = np.bincount(evidence.cells["arm"], evidence.cells["reward"], len(document.arms))
     evidence.arms["other_reward"] = (exact.reward - held) * document.settings.numeric
     totals = evidence.totals[0]
