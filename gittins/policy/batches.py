@@ -21,7 +21,7 @@ from gittins._base.jit import kernel
 from gittins.policy import buckets, delays, gaps, scores, serving
 from gittins.policy.allocate import growth_path, share_by_level
 from gittins.policy.defaults import MAX_LOOK_AHEAD
-from gittins.policy.fitting import _weigh_cells
+from gittins.policy.fitting import weigh_cells
 from gittins.policy.model import estimates, look_ahead
 from gittins.policy.prior import learnt_prior
 from gittins.policy.records import COLUMNS, Model
@@ -150,7 +150,7 @@ def _counts_by_period(model: Model, now: float) -> tuple[Floats, Floats]:
     spans = buckets.in_order(evidence.buckets, now)
     weights = delays.delay_weights(evidence.totals[0], evidence.delays, spans, now)
     ripeness = delays.ripeness(weights, evidence.delays, spans, now)
-    seen = _weigh_cells(model.rules[0], evidence.cells, spans, ripeness, now)
+    seen = weigh_cells(model.rules[0]["half_life"], model.rules[0]["numeric"], evidence.cells, spans, ripeness, now)
     clicks, exposure = np.zeros((len(fit.arms), len(spans))), np.zeros((len(fit.arms), len(spans)))
     for c, cell in enumerate(evidence.cells):
         factor = fit.slots[min(cell.slot_group, len(fit.slots) - 1)]
