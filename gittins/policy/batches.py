@@ -93,7 +93,7 @@ def _beliefs(model: Model, count: int, now: float) -> list[_Belief]:
     exposure = np.maximum(exposure, clicks)  # clicks can be counted in a later period than their impressions
     counted = np.max(exposure, axis=0) > 0.0
     if counted.sum() < 2 or not clicks.any() or not (math.isnan(rules["prior_alpha"]) and math.isnan(rules["sigma"])):
-        log_ahead = np.full(len(posteriors), math.log(max(look_ahead(model, count) - 1.0, 0.01)))
+        log_ahead = np.full(len(posteriors), math.log(_within_budget(model, count, look_ahead(model, count) - 1.0)))
         return [_Belief(posteriors["alpha"], posteriors["beta"], log_ahead, float(rules["caution"]), rechecked=True)]
 
     clicks, exposure = np.compress(counted, clicks, axis=1), np.compress(counted, exposure, axis=1)
@@ -105,8 +105,9 @@ def _beliefs(model: Model, count: int, now: float) -> list[_Belief]:
 
     leader = posteriors[found.leader]
     rate = float(leader["alpha"] / (leader["alpha"] + leader["beta"]))
+    steady = _AHEAD_BATCHES * max(count, sizes.mean()) + _AHEAD_SHARE * sizes.sum() + rules["open_clicks"] / rate
     memories = _MEMORY * np.sqrt(unit / np.maximum(gaps.ARM_PACES * rate, 1e-100))
-    log_ahead = found.pace_weights @ np.log(np.minimum(_steady_look_ahead(model, count, sizes, rate), memories))
+    log_ahead = found.pace_weights @ np.log(np.minimum(_within_budget(model, count, steady), memories))
     gap, chance = found.mean + 0.5 * found.variance, found.jump_chance
     jumped = _beta(rate, gap + (1.0 - chance) * found.jump_mean, found.variance + found.jump_variance)
     jump_log_ahead = np.clip(log_ahead + np.log(_JUMP_AHEAD * chance), 0.0, math.log(MAX_LOOK_AHEAD - 1.0))
@@ -116,13 +117,11 @@ def _beliefs(model: Model, count: int, now: float) -> list[_Belief]:
     ]
 
 
-def _steady_look_ahead(model: Model, count: int, sizes: Floats, rate: float) -> float:
-    """Less 1, and where nothing drifts. What a batch teaches is of use only to the batches after it."""
-    rules = model.rules[0]
-    ahead = _AHEAD_BATCHES * max(count, sizes.mean()) + _AHEAD_SHARE * sizes.sum() + rules["open_clicks"] / rate
-    if (left := rules["budget"] - model.evidence.totals[0]["spent"]) > 0.0:
-        ahead = min(ahead, 1.0 + _BUDGET_SHARE * max(left - count, 0.0))
-    return float(min(ahead, MAX_LOOK_AHEAD - 1.0))
+def _within_budget(model: Model, count: int, ahead: float) -> float:
+    """A look-ahead less 1, cut to suit the budget. What a batch teaches is of use only to the batches after it."""
+    if (left := model.rules[0]["budget"] - model.evidence.totals[0]["spent"]) > 0.0:
+        ahead = min(ahead, _BUDGET_SHARE * (left - count))
+    return float(min(max(ahead, 1.0), MAX_LOOK_AHEAD - 1.0))
 
 
 def _beta(rate: float, gap: Floats, variance: Floats) -> tuple[Floats, Floats]:

@@ -57,6 +57,8 @@ def test_a_new_ad_gets_a_trial():
 def test_the_last_batch_of_a_budget_tries_nothing():
     assert after(DROPPED, budget=150_000).allocate(30_000) == {"a": 30_000, "b": 0, "c": 0}
     assert after(DROPPED, budget=1_000_000).allocate(30_000)["a"] < 30_000
+    close = [{"a": (10_000, 0.03), "b": (1_000, 0.025)}]
+    assert after(close, budget=41_000).allocate(30_000)["b"] == 0 < after(close).allocate(30_000)["b"]
 
 
 def test_it_is_repeatable_and_changes_nothing():
