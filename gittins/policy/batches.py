@@ -18,13 +18,13 @@ import numpy as np
 
 from gittins._base.arrays import Floats, Integers
 from gittins._base.jit import kernel
-from gittins.policy import buckets, delays, gaps, scores, serving
+from gittins.policy import gaps, scores, serving
 from gittins.policy.allocate import growth_path, share_by_level
 from gittins.policy.defaults import MAX_LOOK_AHEAD
-from gittins.policy.fitting import weigh_cells
+from gittins.policy.exposures import Exposures, has_known_sigma
 from gittins.policy.model import estimates, look_ahead
 from gittins.policy.prior import learnt_prior
-from gittins.policy.records import COLUMNS, Model
+from gittins.policy.records import Model
 from gittins.policy.rounding import whole_parts
 from gittins.policy.shares import _limits
 
@@ -88,11 +88,10 @@ def _share_limits(packed_tables: Floats, model: Model, segment: int, count: int)
 def _beliefs(model: Model, count: int, now: float) -> list[_Belief]:
     """With one period, a given prior or a known sigma, the one belief is that of the campaign's own fit."""
     rules, posteriors = model.rules[0], model.fit.arms
-    clicks, exposure = _counts_by_period(model, now)
-    clicks = np.maximum(clicks, 0.0)
-    exposure = np.maximum(exposure, clicks)  # clicks can be counted in a later period than their impressions
+    seen = Exposures(model, now)
+    clicks, exposure = seen.clicks, np.maximum(seen.ripe, seen.clicks)  # a click can be counted in a later period
     counted = np.max(exposure, axis=0) > 0.0
-    if counted.sum() < 2 or not clicks.any() or not (math.isnan(rules["prior_alpha"]) and math.isnan(rules["sigma"])):
+    if counted.sum() < 2 or not clicks.any() or not math.isnan(rules["prior_alpha"]) or has_known_sigma(model):
         log_ahead = np.full(len(posteriors), math.log(_within_budget(model, count, look_ahead(model, count) - 1.0)))
         return [_Belief(posteriors["alpha"], posteriors["beta"], log_ahead, float(rules["caution"]), rechecked=True)]
 
@@ -140,27 +139,6 @@ def _holding(model: Model, belief: _Belief) -> Model:
     fit.arms["alpha"], fit.arms["beta"], rules["caution"] = belief.alpha, belief.beta, belief.caution
     fit.arms["recent_alpha"] *= belief.rechecked
     return Model(rules, model.evidence, fit)
-
-
-@kernel
-def _counts_by_period(model: Model, now: float) -> tuple[Floats, Floats]:
-    """(arms, buckets) clicks and ripe impressions, with the fitted effects of slots and segments taken out."""
-    evidence, fit = model.evidence, model.fit
-    spans = buckets.in_order(evidence.buckets, now)
-    weights = delays.delay_weights(evidence.totals[0], evidence.delays, spans, now)
-    ripeness = delays.ripeness(weights, evidence.delays, spans, now)
-    seen = weigh_cells(model.rules[0]["half_life"], model.rules[0]["numeric"], evidence.cells, spans, ripeness, now)
-    clicks, exposure = np.zeros((len(fit.arms), len(spans))), np.zeros((len(fit.arms), len(spans)))
-    for c, cell in enumerate(evidence.cells):
-        factor = fit.slots[min(cell.slot_group, len(fit.slots) - 1)]
-        for column in range(COLUMNS * (len(fit.effects) > 0)):
-            row = scores.effect_row(model, cell.segment, column)
-            if row >= 0:
-                level = fit.context_values[evidence.segments[cell.segment, column]].level
-                factor *= level * fit.effects[row, cell.arm].factor
-        clicks[cell.arm, cell.bucket] += seen.clicks[c]
-        exposure[cell.arm, cell.bucket] += factor * seen.ripe[c]
-    return clicks, exposure
 
 
 @kernel
