@@ -17,6 +17,8 @@ from gittins.campaigns.events import Event, Result
 from gittins.campaigns.store.commit import Committer, Request
 from gittins.campaigns.store.database import Database
 from gittins.campaigns.store.reader import Reader
+from gittins.campaigns.store.summaries import StoreTotals
+from gittins.campaigns.store.summariser import Summariser
 from gittins.campaigns.store.threads import DatabaseThread
 from gittins.campaigns.store.transaction import Transaction
 from gittins.campaigns.store.writer import PATIENCE_SECONDS, Writer
@@ -24,6 +26,7 @@ from gittins.errors import UnavailableError
 from gittins.results.campaigns import CampaignNames, Changes, Deleted
 from gittins.results.choices import Allocation
 from gittins.results.log import LogPage
+from gittins.results.overview import Order, Overview
 from gittins.results.settings import CampaignDefinition
 from gittins.results.status import CampaignStatus
 from gittins.results.timeline import Timeline
@@ -46,6 +49,7 @@ class Campaigns:
     def __init__(self, database: Database, packed_tables: Callable[[], Floats]) -> None:
         self._database, self._writer = database, Writer(Committer(database, packed_tables))
         self._reader, self._reading = Reader(database, packed_tables), DatabaseThread("reads")
+        self._summariser = Summariser(self._reader, self._writer, self._read)
 
     def apply(self, name: str, event: Event[Result]) -> Awaitable[Result]:
         """Decide, click, void or add counts."""
@@ -83,6 +87,15 @@ class Campaigns:
     def names(self, after: str, limit: int) -> Awaitable[CampaignNames]:
         return self._read(partial(self._reader.names, after, limit))
 
+    async def overview(self, search: str, order: Order, descending: bool, offset: int, limit: int) -> Overview:
+        """Its figures are fresh unless many campaigns are busy; each summary says when it was taken."""
+        await self._summariser.catch_up()
+        return await self._read(partial(self._reader.overview, search, order, descending, offset, limit))
+
+    def totals(self) -> Awaitable[StoreTotals]:
+        """Over all the campaigns' summaries."""
+        return self._read(self._reader.totals)
+
     async def _read(self, query: Callable[[], Result]) -> Result:
         try:
             return await asyncio.wait_for(self._reading.submit(query), PATIENCE_SECONDS)
@@ -91,6 +104,7 @@ class Campaigns:
             raise UnavailableError("the campaign store is unavailable; the service's log has the cause") from None
 
     async def close(self) -> None:
+        self._summariser.close()
         await self._writer.close()
         self._reading.stop()
         self._database.close()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from gittins.campaigns.store import schema, version1
+from gittins.campaigns.store import schema, summaries, version1
 from gittins.errors import GittinsError
 
 # Entry i takes version i + 1 to version i + 2. A new database starts at the latest.
@@ -41,4 +41,5 @@ def migrate(connection: sa.Connection) -> None:
     elif found < latest_version():
         for step in MIGRATIONS[found - 1 :]:
             step(connection)
+        summaries.add_blanks(connection)
         connection.execute(schema.version.update().values(version=latest_version()))

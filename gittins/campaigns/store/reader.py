@@ -12,16 +12,18 @@ from gittins.campaigns import log, status, timeline
 from gittins.campaigns.allocation import allocation_of
 from gittins.campaigns.contexts import Context
 from gittins.campaigns.state import CampaignState
-from gittins.campaigns.store import journal, loading, schema
+from gittins.campaigns.store import journal, loading, schema, summaries
 from gittins.campaigns.store.database import Database, reported
 from gittins.campaigns.store.transaction import not_found
 from gittins.results.campaigns import CampaignNames, Change, Changes, FieldChange
 from gittins.results.choices import Allocation
 from gittins.results.log import LogPage
+from gittins.results.overview import Order, Overview
 from gittins.results.status import CampaignStatus
 from gittins.results.timeline import Timeline
 
 Result = TypeVar("Result")
+_MOST_DUE = 1_000
 _CHANGE_PAGE_BYTES = 4_000_000  # a page of edits ends once it is this large
 
 
@@ -103,3 +105,31 @@ class Reader:
         query = sa.select(name).where(name > after).order_by(name).limit(limit + 1)
         found = self._read(lambda connection: list(connection.scalars(query)))
         return CampaignNames(found[:limit], found[limit - 1] if len(found) > limit else None)
+
+    def overview(self, search: str, order: Order, descending: bool, offset: int, limit: int) -> Overview:
+        return self._read(lambda connection: summaries.overview(connection, search, order, descending, offset, limit))
+
+    def totals(self) -> summaries.StoreTotals:
+        return self._read(summaries.totals)
+
+    def behind_their_summaries(self) -> list[str]:
+        return self._read(summaries.behind)
+
+    def due_for_summaries(self) -> list[str]:
+        return self._read(lambda connection: summaries.due(connection, self._clock(), _MOST_DUE))
+
+    def new_summaries(self, names: list[str], seconds: float) -> tuple[int, list[summaries.Row]]:
+        """New summaries for as many of the first names as `seconds` allows, and how many names that was."""
+
+        def query(connection: sa.Connection) -> tuple[int, list[summaries.Row]]:
+            rows, deadline, now = list[summaries.Row](), time.perf_counter() + seconds, round(self._clock(), 3)
+            for done, name in enumerate(names):
+                if done and time.perf_counter() > deadline:
+                    return done, rows
+                for _, held in loading.load(connection, [name], now):
+                    rows.append(
+                        summaries.row_of(status.describe(name, held.state, self._packed_tables(), now), held, now)
+                    )
+            return len(names), rows
+
+        return self._read(query)

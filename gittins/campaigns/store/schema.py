@@ -70,6 +70,20 @@ timelines = sa.Table(
     sa.Column("sequence", sa.BigInteger, primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
+# Each campaign's `CampaignSummary`, as of its row `sequence`, with the columns that lists search and sort by.
+summaries = sa.Table(
+    "gittins_summaries",
+    metadata,
+    sa.Column("name", _Name, primary_key=True),
+    sa.Column("folded_name", _Name, nullable=False),
+    sa.Column("sequence", sa.BigInteger, nullable=False),
+    sa.Column("due", sa.Double, nullable=False, index=True),
+    *(
+        sa.Column(figure, sa.Double, nullable=False)
+        for figure in ("warnings", "impressions", "clicks", "rate", "arms", "probability_best")
+    ),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
 # At most one row: a time that has surely come. See `trusted_time`.
 clock = sa.Table("gittins_clock", metadata, sa.Column("trusted", sa.Double, nullable=False))
 

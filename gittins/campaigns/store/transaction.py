@@ -10,7 +10,7 @@ from gittins.campaigns import edits, status
 from gittins.campaigns.edits import Precondition
 from gittins.campaigns.events import Event, Result
 from gittins.campaigns.idempotency import GRACE_SECONDS, SeenEvents
-from gittins.campaigns.store import codec, journal, loading, schema
+from gittins.campaigns.store import codec, journal, loading, schema, summaries
 from gittins.campaigns.store.database import POSTGRES_LIMITS
 from gittins.campaigns.store.loading import WANTED, StoredCampaign, select_in
 from gittins.campaigns.store.trusted_time import TrustedTime
@@ -115,7 +115,13 @@ class Transaction:
         if change:
             self._record(name, change)
         self._cache[name] = self._touched[name] = new
-        return status.describe(name, state, self._packed_tables, self._now)
+        described = status.describe(name, state, self._packed_tables, self._now)
+        row = summaries.row_of(described, new, self._now) | {"sequence": new.sequence + 1}  # as this commit leaves it
+        summaries.save(self._connection, [row]) if old else summaries.add(self._connection, row)
+        return described
+
+    def save_summaries(self, rows: list[summaries.Row]) -> None:
+        summaries.save(self._connection, rows)
 
     def patch(self, name: str, patch: dict[str, Any], precondition: Precondition) -> CampaignStatus:
         document = self._campaign(name).state.document

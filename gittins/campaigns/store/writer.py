@@ -6,7 +6,7 @@ others. A request that has waited too long is refused before it is applied, and 
 
 import asyncio
 import logging
-from collections import deque
+from collections import OrderedDict, deque
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -34,13 +34,17 @@ class _Waiting(NamedTuple):
 
 
 class Writer:
-    """Make it inside the event loop that will use it."""
+    """Make it inside the event loop that will use it.
+
+    `changed` collects the campaigns that events have been applied to, and `commits` counts the commits.
+    """
 
     def __init__(self, committer: Committer) -> None:
         self._committer, self._loop = committer, asyncio.get_running_loop()
         self._thread = DatabaseThread("store")
         self._queues: dict[str, deque[_Waiting]] = {}  # by campaign, the next to be served first
-        self._count = 0
+        self._count = self.commits = 0
+        self.changed = OrderedDict[str, None]()
         self._wake = asyncio.Event()
         self._failure = ""
         self._tasks = [asyncio.create_task(self._commit_forever()), asyncio.create_task(self._prune_forever())]
@@ -92,6 +96,9 @@ class Writer:
             for waiting, result in zip(group, results, strict=True):
                 if result is not DEFERRED:
                     _settle(waiting, result)
+                    if not (isinstance(result, GittinsError) or callable(waiting.request.work)):
+                        self.changed[waiting.request.name] = None
+            self.commits += 1
             if all(result is DEFERRED for result in results):
                 await asyncio.sleep(_LOCKED_PAUSE_SECONDS)
 

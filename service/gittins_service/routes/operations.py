@@ -1,13 +1,15 @@
 """Routes for whoever runs the service."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
+from gittins.campaigns.service import Campaigns
 from gittins.results.tables import TablesInfo
-from gittins_service import metrics
+from gittins_service import campaign_metrics, metrics
 from gittins_service.auth import ROLE, Role, public
 from gittins_service.live_tables import LiveTables
 from gittins_service.routing import service_router
@@ -24,7 +26,7 @@ class Caller:
     role: Literal["admin", "serving"]
 
 
-def router(live_tables: LiveTables, pool: SolvePool, keyless: bool) -> APIRouter:
+def router(live_tables: LiveTables, pool: SolvePool, keyless: bool, campaigns: Callable[[], Campaigns]) -> APIRouter:
     routes = service_router()
 
     @routes.get("/healthz")
@@ -60,7 +62,8 @@ def router(live_tables: LiveTables, pool: SolvePool, keyless: bool) -> APIRouter
     @routes.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> PlainTextResponse:
         """Metrics in Prometheus's text format."""
-        return PlainTextResponse(metrics.exposition(), media_type="text/plain; version=0.0.4")
+        text = metrics.exposition() + await campaign_metrics.exposition(campaigns)
+        return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
 
     @routes.get("/openapi.json")
     async def openapi(request: Request) -> dict[str, Any]:

@@ -1,0 +1,80 @@
+"""Keeps the campaigns' summaries up to date, in the background and off the decisions' path.
+
+Each process summarises the campaigns that it has written to, longest waiting first. While decisions are being made,
+that takes a small share of the time, so with very many busy campaigns the summaries are older.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from gittins.campaigns.store.commit import Request
+from gittins.campaigns.store.reader import Reader
+from gittins.campaigns.store.writer import Writer
+from gittins.errors import GittinsError
+
+_ROUND_SECONDS = 0.05  # of work at a time
+_MOST_IN_A_ROUND = 200
+_BUSY_SHARE = 0.03
+_PAUSE_SECONDS = 5.0  # once nothing waits
+_ON_REQUEST_SECONDS = 1.0  # the longest that a list waits for fresher figures
+
+
+class Summariser:
+    """Make it inside the event loop that will use it. `read` runs a call on the reader's thread."""
+
+    def __init__(self, reader: Reader, writer: Writer, read: Callable[[Callable[[], Any]], Awaitable[Any]]) -> None:
+        self._reader, self._writer, self._read = reader, writer, read
+        self._waiting = writer.changed
+        self._round: asyncio.Task[None] | None = None
+        self._task = asyncio.create_task(self._work_forever())
+
+    async def catch_up(self) -> None:
+        """Do one round of work, or join the one under way."""
+        if self._waiting and not self._round:
+            self._round = asyncio.create_task(self._one_round())
+        if self._round:
+            await asyncio.wait([self._round], timeout=_ON_REQUEST_SECONDS)
+
+    async def _one_round(self) -> None:
+        names = list(islice(self._waiting, _MOST_IN_A_ROUND))
+        for name in names:  # first, so that a change made meanwhile is noted again
+            del self._waiting[name]
+        done = 0
+        try:
+            count, rows = await self._read(partial(self._reader.new_summaries, names, _ROUND_SECONDS))
+            if rows:
+                await self._writer.submit(Request("", lambda commit: commit.save_summaries(rows)))
+            done = count
+        except GittinsError:  # the store is away, which is logged elsewhere
+            await asyncio.sleep(_ON_REQUEST_SECONDS)
+        finally:
+            for name in reversed(names[done:]):
+                self._waiting[name] = None
+                self._waiting.move_to_end(name, last=False)
+            self._round = None
+
+    async def _work_forever(self) -> None:
+        find: Callable[[], list[str]] = self._reader.behind_their_summaries  # a crash may have left some
+        while True:
+            await asyncio.sleep(_PAUSE_SECONDS)
+            with suppress(GittinsError):
+                self._waiting.update(dict.fromkeys(await self._read(find)))
+                find = self._reader.due_for_summaries
+            left = len(self._waiting)
+            while left > 0 and self._waiting:
+                started, commits, before = time.perf_counter(), self._writer.commits, len(self._waiting)
+                await self.catch_up()
+                busy = self._writer.commits > commits + 1
+                await asyncio.sleep(
+                    min(time.perf_counter() - started, _ROUND_SECONDS) * (1 / _BUSY_SHARE if busy else 1)
+                )
+                left -= max(before - len(self._waiting), 1)
+
+    def close(self) -> None:
+        for task in filter(None, (self._task, self._round)):
+            task.cancel()
