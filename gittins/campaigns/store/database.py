@@ -40,7 +40,8 @@ class Database:
             return
         self.path = _sqlite_path(default_path() if place is None else place)
         self._lock = filelock.FileLock(f"{self.path}.lock", thread_local=False)
-        self.engine = sa.create_engine(sa.URL.create("sqlite", database=str(self.path)), hide_parameters=True)
+        url = sa.URL.create("sqlite", database=str(self.path))
+        self.engine = sa.create_engine(url, hide_parameters=True, connect_args={"cached_statements": 512})
         sa.event.listen(self.engine, "connect", _set_up_sqlite)
         sa.event.listen(self.engine, "begin", lambda connection: connection.connection.execute("BEGIN"))
 

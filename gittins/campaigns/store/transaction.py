@@ -11,6 +11,7 @@ from gittins.campaigns.edits import Precondition
 from gittins.campaigns.events import Event, Result
 from gittins.campaigns.idempotency import GRACE_SECONDS, SeenEvents
 from gittins.campaigns.store import codec, journal, loading, schema, summaries
+from gittins.campaigns.store.bulk import insert_rows
 from gittins.campaigns.store.database import POSTGRES_LIMITS
 from gittins.campaigns.store.loading import WANTED, StoredCampaign, select_in
 from gittins.campaigns.store.trusted_time import TrustedTime
@@ -31,10 +32,10 @@ _LOCK_FREE, _LOCK_WAITING = _HEADS.with_for_update(skip_locked=True), _HEADS.wit
 _FIND_SEEN = sa.select(_seen.c.key, _seen.c.value).where(_seen.c.key.in_(WANTED))
 _SAVE_HEAD = _campaigns.update().where(_campaigns.c.name == _WHICH)
 _SAVE_SEEN = _seen.update().where(_seen.c.key == _WHICH)
-_ADD_CHANGE, _ADD_SEEN, _ADD_MOMENT = _changes.insert(), _seen.insert(), _history.insert()
-_ADD_SHARED_CHANGE = sa.text(  # one statement, to spare a round trip
-    "WITH head AS (UPDATE gittins_campaigns SET sequence = :sequence WHERE name = :name) "
-    "INSERT INTO gittins_changes (name, sequence, content) VALUES (:name, :sequence, :content)"
+_WITH_NEW_HEADS = (  # wraps the insert of the changes, to spare a round trip
+    "WITH added AS (",
+    " RETURNING name, sequence) UPDATE gittins_campaigns AS head SET sequence = added.sequence "
+    "FROM added WHERE head.name = added.name",
 )
 
 Cache = dict[str, StoredCampaign]
@@ -168,22 +169,19 @@ class Transaction:
                 if self._shared:
                     self._connection.execute(_SAVE_HEAD, {"which": name, "sequence": campaign.sequence})
             elif row:
-                added.append({"name": name, "sequence": campaign.sequence, "content": row.change})
+                added.append((name, campaign.sequence, row.change))
             noted = campaign.state.extras.history.moments
             while noted:
                 time, counts = noted.pop()
-                moments.append({"name": name, "time": time, "impressions": orjson.dumps(counts)})
+                moments.append((name, time, orjson.dumps(counts)))
         new, old = [], []
         for key, (value, expires) in self._seen.written.items():
             if key in self._seen.found:
                 old.append({"which": key, "value": value, "expires": expires + behind})
             else:
-                new.append({"key": key, "value": value, "expires": expires + behind})
-        for statement, rows in (
-            (_ADD_SHARED_CHANGE if self._shared else _ADD_CHANGE, added),
-            (_ADD_SEEN, new),
-            (_SAVE_SEEN, old),
-            (_ADD_MOMENT, moments),
-        ):
-            if rows:
-                self._connection.execute(statement, rows)
+                new.append((key, expires + behind, value))
+        insert_rows(self._connection, _changes, added, *(_WITH_NEW_HEADS if self._shared else ()))
+        insert_rows(self._connection, _seen, new)
+        insert_rows(self._connection, _history, moments)
+        if old:
+            self._connection.execute(_SAVE_SEEN, old)

@@ -1,0 +1,31 @@
+"""Inserting many rows with few statements.
+
+A driver's `executemany` gives up the GIL for each row, and winning it back from a busy event loop costs far more than
+the row does. One statement with many rows gives it up once.
+"""
+
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import sqlalchemy as sa
+
+_MOST_ROWS = 100  # in one statement, so that the driver's cache holds a statement of each length
+
+
+def insert_rows(
+    connection: sa.Connection, table: sa.Table, rows: list[tuple[Any, ...]], before: str = "", after: str = ""
+) -> None:
+    """Each row has a value for each of the table's columns, in their order. The SQL `before` and `after` wraps the INSERT."""
+    mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+    for start in range(0, len(rows), _MOST_ROWS):
+        some = rows[start : start + _MOST_ROWS]
+        connection.exec_driver_sql(
+            before + _statement(table, len(some), mark) + after, tuple(chain.from_iterable(some))
+        )
+
+
+@lru_cache(maxsize=1_000)
+def _statement(table: sa.Table, rows: int, mark: str) -> str:
+    columns, row = ", ".join(f'"{column.name}"' for column in table.columns), ",".join([mark] * len(table.columns))
+    return f"INSERT INTO {table.name} ({columns}) VALUES {','.join([f'({row})'] * rows)}"
