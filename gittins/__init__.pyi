@@ -40,9 +40,15 @@ from .results.campaigns import (
     Receipt as Receipt,
     Rejection as Rejection,
 )
-from .results.choices import Choice as Choice, Ranked as Ranked
+from .results.choices import (
+    Choice as Choice,
+    ChoiceWithStandings as ChoiceWithStandings,
+    Ranked as Ranked,
+    RankedWithStanding as RankedWithStanding,
+)
 from .results.indices import Index as Index, Indices as Indices
 from .results.log import LogPage as LogPage, LogRow as LogRow
+from .results.overview import CampaignSummary as CampaignSummary, Overview as Overview
 from .results.settings import CampaignSettings as CampaignSettings
 from .results.status import (
     ArmStatus as ArmStatus,
@@ -57,6 +63,7 @@ from .results.tables import (
     SurfaceInfo as SurfaceInfo,
     TablesInfo as TablesInfo,
 )
+from .results.timeline import Series as Series, Timeline as Timeline
 from .solvers.solution import Solution as Solution
 
 __version__: str

@@ -18,7 +18,8 @@ PUBLIC = """
     LatticeInfo Lift LimitError Moment NotFoundError Ranked Receipt Rejection Report ReportRow Solution SurfaceInfo
     TableError TablesInfo UnavailableError allocate choose client fit_prior gp index load_report markov mdp normal
     normal_gamma priors read_report reports simulation solve
-    Change FieldChange LogPage LogRow StaleError evaluate evaluation
+    Change FieldChange LogPage LogRow StaleError evaluate evaluation ChoiceWithStandings RankedWithStanding
+    CampaignSummary Overview Series Timeline
 """
 
 

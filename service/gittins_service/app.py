@@ -17,7 +17,18 @@ from gittins_service.auth import Guard
 from gittins_service.errors import EXCEPTION_HANDLERS
 from gittins_service.live_tables import LiveTables
 from gittins_service.middleware import ServiceMiddleware
-from gittins_service.routes import campaigns, choices, columns, console, decisions, events, indices, logs, operations
+from gittins_service.routes import (
+    campaigns,
+    choices,
+    columns,
+    console,
+    decisions,
+    events,
+    indices,
+    logs,
+    operations,
+    overview,
+)
 from gittins_service.settings import ServiceSettings
 from gittins_service.solve_pool import SolvePool
 from gittins_service.warm import warm_up
@@ -71,8 +82,8 @@ def create_app(
     app.include_router(choices.router(live_tables, pool))
     app.include_router(columns.router(live_tables, pool))
     app.include_router(indices.router(live_tables, pool))
-    for routes in (decisions, events, campaigns, logs):
+    for routes in (decisions, events, campaigns, logs, overview):
         app.include_router(routes.router(stored))
-    app.include_router(operations.router(live_tables, pool, guard.keyless))
+    app.include_router(operations.router(live_tables, pool, guard.keyless, stored))
     console.add_to(app)
     return app

@@ -16,7 +16,7 @@ _MOST_ROWS = 100  # in one statement, so that the driver's cache holds a stateme
 def insert_rows(
     connection: sa.Connection, table: sa.Table, rows: list[tuple[Any, ...]], before: str = "", after: str = ""
 ) -> None:
-    """Each row has a value for each of the table's columns, in their order. The SQL `before` and `after` wraps the INSERT."""
+    """Each row has a value for each of the table's columns, in their order. `before` and `after` are SQL."""
     mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
     for start in range(0, len(rows), _MOST_ROWS):
         some = rows[start : start + _MOST_ROWS]

@@ -42,7 +42,7 @@ edits = sa.Table(
     metadata,
     sa.Column("name", _Name, primary_key=True),
     sa.Column("revision", sa.BigInteger, primary_key=True),
-    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("time", sa.Double, nullable=False, index=True),
     sa.Column("fields", sa.LargeBinary, nullable=False),
 )
 # The next three keep what the changes held, once a snapshot has replaced them. See `journal`.
