@@ -22,10 +22,10 @@ from gittins.evaluation.intervals import estimate
 from gittins.evaluation.outcomes import OutcomeModel
 from gittins.evaluation.results import Estimate
 from gittins.evaluation.support import Support
-from gittins.evaluation.targets import Block, Target, View
+from gittins.evaluation.targets import Target, View
 
 _BLOCKS = 64
-_LEAST_BLOCK = 1_000
+_LEAST_BLOCK = 500
 _PAIR = (float, 2)  # a sum of squares and a sum of cubes
 _SUMS = record_type(
     rows=float,
@@ -98,20 +98,20 @@ def tally(log: Impressions, support: Support, targets: Sequence[Target]) -> tupl
     model, explored = OutcomeModel(log, len(support.barred)), 0
     sums = [np.zeros(target.policies, _SUMS) for target in targets]
     for rows, playing in support.blocks(min(max(log.count // _BLOCKS, _LEAST_BLOCK), CHUNK)):
-        block = Block(rows, model.base(rows), model.effect(rows["segment"], rows["arm"]))
+        block = model.predict(rows)
         for target, totals in zip(targets, sums, strict=True):
             if len((view := target.view(block, playing, model)).chance):
-                _add(totals, view, model.mean)
-        model.learn(rows, rows["earnings"] - block.base - block.effect)
+                _add(totals, view, model.mean_earnings)
+        model.learn(block)
         explored += len(rows)
-    return explored, [[Tally(each, model.mean) for each in totals] for totals in sums]
+    return explored, [[Tally(each, model.mean_earnings) for each in totals] for totals in sums]
 
 
 def _add(sums: Any, view: View, centre: float) -> None:
-    (rows, base, effect), policy, active = view.block, view.policy, view.active
-    earnings, weight = np.ascontiguousarray(rows["earnings"]), view.chance / rows["propensity"]
-    surprise, centred = earnings - base, earnings - centre
-    weighted, correction = weight * centred, weight * (surprise - effect)
+    (rows, _, shown, usual), policy, active = view.block, view.policy, view.active
+    earnings, weight = rows["value"] * rows["reward"], view.chance / rows["propensity"]
+    surprise, centred = earnings - usual, earnings - centre
+    weighted, correction = weight * centred, weight * (earnings - shown)
 
     def by_policy(owners: Integers, *terms: Floats) -> Floats:
         """(policies, terms)"""
@@ -119,11 +119,11 @@ def _add(sums: Any, view: View, centre: float) -> None:
             return np.array([[term.sum() for term in terms]])
         return np.stack([np.bincount(owners, term, len(sums)) for term in terms], axis=1)
 
-    clicks, corrections = by_policy(policy, (weight > 0.0) * rows["clicked"], correction).T
+    clicks, corrections = by_policy(policy, (weight > 0.0) & (rows["reward"] != 0.0), correction).T
     sums["rows"] += active * len(rows)
     sums["clicks"] += clicks
     sums["logged"] += active * earnings.sum()
-    sums["robust"] += active * base.sum() + view.effects + corrections
+    sums["robust"] += view.predicted + corrections
     sums["weights"] += by_policy(policy, weight, *_powers(weight), np.square(np.square(weight)))
     sums["earnings"] += by_policy(policy, weighted, weighted * centred, weighted * centred * centred)
 

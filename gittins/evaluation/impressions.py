@@ -16,7 +16,8 @@ from gittins.evaluation.sources import LogFile, batches
 IMPRESSION = record_type(
     time=float,
     propensity=float,
-    earnings=float,  # value × reward
+    value=float,
+    reward=float,
     holdout_share=np.float32,  # 0 where the log has no such column,
     eligible=np.int32,  # and likewise
     arm=np.int32,
@@ -24,7 +25,6 @@ IMPRESSION = record_type(
     position=np.int16,
     segment=np.int16,
     holdout=bool,
-    clicked=bool,
 )
 MAX_ARMS = 100_000
 MAX_CASES = 100_000
@@ -133,8 +133,8 @@ def _numbers(columns: Columns) -> Records:
     rounded = "so it may have been rounded; export the log again with all its digits"
     columns.require("propensity", propensity >= 1e-12, f"gives no chance to the ad that was shown, {rounded}")
     rows = np.zeros(len(reward), IMPRESSION)
-    rows["time"], rows["propensity"], rows["clicked"] = columns.times(), propensity, reward != 0.0
-    rows["earnings"] = columns.numbers("value", 0.0, 1e30, absent=1.0) * reward
+    rows["time"], rows["propensity"], rows["reward"] = columns.times(), propensity, reward
+    rows["value"] = columns.numbers("value", 0.0, 1e30, absent=1.0)
     rows["position"], rows["holdout"] = columns.counts("position", MAX_POSITION, absent=1), columns.flags("holdout")
     rows["holdout_share"] = columns.numbers("holdout_share", 0.0, 1.0)
     if "eligible" in columns:

@@ -5,19 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from gittins._base.arrays import Floats, Integers, Records
+from gittins._base.arrays import Floats, Integers
 from gittins.evaluation.impressions import Impressions
-from gittins.evaluation.outcomes import OutcomeModel
+from gittins.evaluation.outcomes import Block, OutcomeModel
 from gittins.evaluation.policies import Rule
 from gittins.evaluation.support import Flags
-
-
-class Block(NamedTuple):
-    """Consecutive impressions, and what the model predicted for each."""
-
-    rows: Records
-    base: Floats
-    effect: Floats  # of the ad that was shown
 
 
 class View(NamedTuple):
@@ -27,11 +19,11 @@ class View(NamedTuple):
     policy: Integers  # (rows,): the only policy that might have shown the row's ad
     chance: Floats  # (rows,): that it would have
     active: Flags  # (policies,): those for which the rows can speak
-    effects: Floats  # (policies,): the predicted effects of the policy's own ads, summed over the rows
+    predicted: Floats  # (policies,): the earnings of the policy's own ads, summed over the rows
 
 
-def _single(block: Block, chance: Floats, effects: float) -> View:
-    return View(block, np.zeros(len(chance), int), chance, np.ones(1, bool), np.array([effects]))
+def _single(block: Block, chance: Floats, predicted: float) -> View:
+    return View(block, np.zeros(len(chance), int), chance, np.ones(1, bool), np.array([predicted]))
 
 
 class EvenSplit:
@@ -45,13 +37,14 @@ class EvenSplit:
     def view(self, block: Block, playing: Flags, model: OutcomeModel) -> View:
         segment, arms = block.rows["segment"], np.flatnonzero(playing)
         present = np.flatnonzero(np.bincount(segment))
-        allowed = ~self._barred[np.ix_(present, arms)]
-        counts, effects = np.zeros((2, len(self._barred)))
+        allowed, counts = ~self._barred[np.ix_(present, arms)], np.ones(len(self._barred))
         counts[present] = np.maximum(allowed.sum(axis=1), 1)
-        effects[present] = (model.effect(present[:, None], arms) * allowed).sum(axis=1) / counts[present]
         eligible = block.rows["eligible"] if self._counted else counts[segment]
         known = eligible == counts[segment]  # elsewhere we cannot name the ads, so the model treats all alike
-        return _single(block._replace(effect=block.effect * known), 1.0 / eligible, effects[segment][known].sum())
+        rows, bases = (np.bincount(segment, term)[present, None] for term in (known, known * block.base))
+        by_segment = (model.earnings(present[:, None], arms, bases, rows) * allowed).sum(axis=1) / counts[present]
+        block = block._replace(shown=np.where(known, block.shown, block.usual))
+        return _single(block, 1.0 / eligible, by_segment.sum() + block.usual[~known].sum())
 
 
 class EveryAd:
@@ -61,10 +54,11 @@ class EveryAd:
         self.policies = len(log.arms)
 
     def view(self, block: Block, playing: Flags, model: OutcomeModel) -> View:
-        counts, arms, effects = np.bincount(block.rows["segment"]), np.flatnonzero(playing), np.zeros(self.policies)
-        present = np.flatnonzero(counts)
-        effects[arms] = np.einsum("s,sa->a", counts[present], model.effect(present[:, None], arms))
-        return View(block, block.rows["arm"].astype(int), np.ones(len(block.rows)), playing, effects)
+        segment, arms, predicted = block.rows["segment"], np.flatnonzero(playing), np.zeros(self.policies)
+        present = np.flatnonzero(np.bincount(segment))
+        rows, bases = (np.bincount(segment, term)[present, None] for term in (None, block.base))
+        predicted[arms] = model.earnings(present[:, None], arms, bases, rows).sum(axis=0)
+        return View(block, block.rows["arm"].astype(int), np.ones(len(segment)), playing, predicted)
 
 
 class Ruled:
@@ -93,12 +87,13 @@ class Ruled:
             return _single(block, np.zeros(0), 0.0)
         chance, segments = self._chances[rows["case"], rows["arm"]], len(self._barred)
         self.matched[rows["case"][chance > 0.0]] = True
-        pairs, counts = np.unique(rows["case"].astype(int) * segments + rows["segment"], return_counts=True)
+        pairs, pair = np.unique(rows["case"].astype(int) * segments + rows["segment"], return_inverse=True)
         wanted = self._chances[pairs // segments].tocoo()
         segment = (pairs % segments)[wanted.row]
         for at in np.flatnonzero(self._barred[segment, wanted.col])[:1]:
             self.barred = self.barred or (int(segment[at]), int(wanted.col[at]))
-        return _single(block, chance, (counts[wanted.row] * wanted.data * model.effect(segment, wanted.col)).sum())
+        counts, bases = (np.bincount(pair, term)[wanted.row] for term in (None, block.base))
+        return _single(block, chance, (wanted.data * model.earnings(segment, wanted.col, bases, counts)).sum())
 
 
 Target = EvenSplit | EveryAd | Ruled

@@ -100,6 +100,13 @@ def test_the_model_narrows_the_interval_where_it_can_predict_and_refunds_count()
     assert robust.high - robust.low < 0.4 * (normalised.high - normalised.low)
 
 
+def test_a_dear_ad_does_not_blur_a_cheap_one():
+    found = evaluate(MadeLog(1, values=(1.0, 1.0, 1000.0, 1.0)).table(), "dark")
+    robust, normalised = found.doubly_robust, found.self_normalised
+    assert covers(robust, 0.08)
+    assert robust.high - robust.low < 1.05 * (normalised.high - normalised.low)
+
+
 def test_slots_are_judged_by_position_and_a_page_counts_once():
     rng, pages = np.random.default_rng(0), 3000
     orders, keen = rng.permuted(np.tile(ADS[:2], (pages, 1)), axis=1), rng.random(pages) < 0.2
