@@ -82,9 +82,9 @@ class Columns:
         self.require("time", np.isfinite(times), "is not a time")
         return times
 
-    def arms(self) -> tuple[list[tuple[str, str]], Integers]:
-        """The distinct ids, each with its cell as written, and each row's place among them."""
-        return self._parsed("arm", lambda cell: (self._arm(cell), cell))
+    def arms(self) -> tuple[list[str], Integers]:
+        """The ids, and each row's place among them."""
+        return self._parsed("arm", self._arm)
 
     def contexts(self) -> tuple[list[Context], Integers]:
         """The distinct contexts, and each row's place among them."""

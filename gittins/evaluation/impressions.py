@@ -1,14 +1,13 @@
 """A log's impressions as fixed-size records in a temporary file, so that one reading serves several passes."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gittins._base.arrays import Integers, Records, record_type
-from gittins.errors import InputError, LimitError
+from gittins.errors import LimitError
 from gittins.evaluation.columns import Columns, decimal_mark
 from gittins.evaluation.policies import Chooser, Context, Rule
 from gittins.evaluation.sources import LogFile, batches
@@ -45,7 +44,6 @@ class Impressions:
         self.segments: dict[tuple[tuple[str, str], ...], int] = {}
         self.cases: dict[tuple[Rule, ...], int] = {}
         self.least_propensity = 1.0
-        self._spellings: dict[str, str] = {}
         self._file, self._choosers, self._position = file, choosers, position
         self._known_cases: dict[object, int] = {}
         self._earliest, self._latest, self._setback = np.inf, -np.inf, 0.0
@@ -80,7 +78,7 @@ class Impressions:
             rows, arm_codes, context_codes = rows.compress(kept), arm_codes[kept], context_codes[kept]
         if not len(rows):
             return
-        rows["arm"] = _renumbered(arm_codes, lambda code: self._arm(*arms[code]))
+        rows["arm"] = _renumbered(arm_codes, lambda code: self._arm(arms[code]))
         rows["segment"] = _renumbered(context_codes, lambda code: self._segment(contexts[code]))
         width = int(rows["position"].max()) + 1
         if self._choosers:
@@ -96,10 +94,8 @@ class Impressions:
         self.count += len(rows)
         self._file.write(rows.tobytes())
 
-    def _arm(self, name: str, cell: str) -> int:
-        if (earlier := self._spellings.setdefault(name, cell)).lstrip("'") != cell.lstrip("'"):
-            raise InputError(f"the ads {earlier!r} and {cell!r} differ only in spaces; give each ad one spelling")
-        if len(self._spellings) > MAX_ARMS:
+    def _arm(self, name: str) -> int:
+        if len(self.arms) == MAX_ARMS and name not in self.arms:
             raise LimitError(f"the log may name at most {MAX_ARMS:,} ads")
         return self.arms.setdefault(name, len(self.arms))
 
@@ -144,7 +140,7 @@ def _numbers(columns: Columns) -> Records:
     return rows
 
 
-def _renumbered(codes: Integers, number_of: Any) -> NDArray[np.int64]:
+def _renumbered(codes: Integers, number_of: Callable[[int], int]) -> Integers:
     """The number of each code, asked once, and only for codes that occur."""
     counts = np.bincount(codes)
     return np.array([number_of(code) if count else 0 for code, count in enumerate(counts.tolist())])[codes]

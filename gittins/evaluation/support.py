@@ -2,7 +2,8 @@
 
 A row's *exposure* is the least chance that any eligible ad had of it. Summed over a stretch of rows, it is the least
 number of times that such an ad is expected there. An ad that goes unseen through the exposure x was eligible with a
-chance below exp(−x), so past a `limit` of about 16 it counts as absent. Only what was shown is used, never the clicks.
+chance below exp(−x), so past a `limit` of about 16 it counts as absent. So does an ad unseen in a stretch that shows as
+many other ads as were eligible. Only what was shown is used, never the clicks.
 """
 
 import math
@@ -19,6 +20,7 @@ from gittins.evaluation.impressions import CHUNK, MAX_SEGMENTS, Impressions
 Flags = NDArray[np.bool_]
 _FALSE_ABSENCES = 1e-3  # expected in a whole log
 _MOST_EDITS = 100_000  # with more changes in the count of eligible ads, callers are choosing them by request
+_MOST_STRETCHES = 200  # of one such count, each read by itself
 
 
 class Absence(NamedTuple):
@@ -117,6 +119,19 @@ class Support:
             if stop < self._log.count and rise >= 0 and until - rises[1, rise] < near:
                 stop = int(rises[0, rise])
             absences.append(Absence(arm, start, stop))
+        return absences + self._find_outnumbered(edits[0].astype(int).tolist())
+
+    def _find_outnumbered(self, edits: list[int]) -> list[Absence]:
+        """Absences too short for their exposure to show them. `edits` are the rows at which `eligible` changes."""
+        log, absences = self._log, []
+        if not edits or len(edits) > _MOST_STRETCHES or len(edits) * len(log.arms) > _MOST_EDITS:
+            return []
+        for start, stop in pairwise([0, *edits, log.count]):
+            seen = np.zeros(len(log.arms), bool)
+            for first in range(start, stop, CHUNK):
+                seen[log.read(first, min(first + CHUNK, stop))["arm"]] = True
+            if seen.sum() == log.read(start, start + 1)["eligible"][0]:
+                absences += [Absence(arm, start, stop) for arm in np.flatnonzero(~seen).tolist()]
         return absences
 
     def _find_lapses(self) -> list[Absence]:

@@ -1,7 +1,10 @@
 """Whether a log can support a question, and the sentences that say why not, or what was left out."""
 
+import unicodedata
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +19,8 @@ _WEIGHT_DEVIATIONS = 5.0
 _SPREADSHEET_ROWS = 1_048_575  # below a header
 
 
-class Judge(NamedTuple):
+@dataclass
+class Judge:
     """`explored` counts the rows in which every eligible ad had a chance."""
 
     log: Impressions
@@ -60,7 +64,13 @@ class Judge(NamedTuple):
         )
 
     def _unknown(self, ads: Iterable[str]) -> str | None:
-        return next((f"The log never shows the ad {ad!r}." for ad in ads if ad not in self.log.arms), None)
+        for ad in ads:
+            if ad not in self.log.arms:
+                near = "".join(
+                    f" The nearest id is {other!r}." for other in get_close_matches(ad, self.log.arms, 1, 0.5)
+                )
+                return f"The log never shows the ad {ad!r}.{near}"
+        return None
 
     def _barred(self, segment: int, arm: int) -> str:
         contexts = list(self.log.segments)
@@ -89,8 +99,18 @@ class Judge(NamedTuple):
             "made while an ad of the policy was not playing": absent,
         }
         notes = [f"Left out {count:,} of the decisions: those {why}." for why, count in left_out.items() if count]
+        return notes + self._cautions
+
+    @cached_property
+    def _cautions(self) -> list[str]:
+        """Notes that hold for every policy."""
+        log, notes, spellings = self.log, [], dict[str, str]()
         if log.last_position > 1 and self.position is None:
             notes.append("Pages have several slots. The figures are means over the slots, each judged by itself.")
         if log.rows_read == _SPREADSHEET_ROWS:
             notes.append("The log has exactly as many rows as a spreadsheet holds, so it may have been cut off.")
+        for ad in log.arms:
+            letters = unicodedata.normalize("NFKC", ad).casefold().rstrip(".")
+            if (other := spellings.setdefault(letters, ad)) != ad:
+                return [*notes, f"The ids {other!a} and {ad!a} look alike, but are taken as two ads."]
         return notes

@@ -140,6 +140,12 @@ def test_only_the_rows_in_which_an_ad_had_a_chance_are_used():
         assert nine.self_normalised.mean == pytest.approx(full.self_normalised.mean, rel=0.01)
 
 
+def test_a_short_absence_shows_in_the_count_of_eligible_ads():
+    playing = np.ones((ROWS, 4), bool)
+    playing[:100, 3] = False
+    assert evaluate(MadeLog(0, playing=playing).table(), "mint").impressions == ROWS - 100
+
+
 def test_voided_rows_are_left_out():
     log = MadeLog(3)
     log.columns["voided"] = np.arange(ROWS) % 7 == 0
@@ -217,3 +223,29 @@ def test_a_function_sees_every_context_past_the_limit_on_segments():
 def test_bad_policies(policy, words):
     with pytest.raises(InputError, match=words):
         evaluate(MadeLog(0, 100).table(), policy)
+
+
+THIRDS = [range(slot, 80, 3) for slot in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("groups", "theirs"),
+    [
+        ([(range(80), 10_000, 38, 0, 0)], 3.8000),
+        ([(range(40), 4995, 17, 5005, 21)], 3.4034),
+        ([(THIRDS[0], 1141, 3, 2181, 10), (THIRDS[1], 1168, 6, 2244, 8), (THIRDS[2], 1062, 1, 2204, 10)], 2.9422),
+    ],
+)
+def test_open_bandit_pipelines_figures(groups, theirs):
+    """Its self-normalised clicks per 1,000 on the dataset's random sample, which depend only on these totals.
+
+    For each position, the policy splits evenly among some items. Their impressions and clicks follow, then the rest's.
+    """
+    log = []
+    for position, (items, *totals) in enumerate(groups, 1):
+        for among, (shown, clicks) in ((items, totals[:2]), (sorted(set(range(80)) - set(items)), totals[2:])):
+            same = {"position": position, "propensity_score": 1 / 80}
+            log += [{"item_id": among[row % len(among)], "click": int(row < clicks), **same} for row in range(shown)]
+    np.random.default_rng(0).shuffle(log)
+    policy = [dict.fromkeys(items, 1 / len(items)) for items, *_ in groups]
+    assert 1000 * evaluate(log, policy).self_normalised.mean == pytest.approx(theirs, abs=5e-5)

@@ -100,6 +100,12 @@ def test_the_slow_reader_takes_over_in_the_middle_of_a_long_file(tmp_path):
     assert evaluate(write_csv(tmp_path / "log.csv", cells)) == evaluate(log.table())
 
 
+def test_ids_that_look_alike_are_pointed_out(tmp_path):
+    path = write_csv(tmp_path / "log.csv", with_cell("arm", "Dark"))
+    assert evaluate(path).notes == ["The ids 'dark' and 'Dark' look alike, but are taken as two ads."]
+    assert evaluate(path, "mlik").reason == "The log never shows the ad 'mlik'. The nearest id is 'milk'."
+
+
 def test_guarded_and_accented_ids(tmp_path):
     written = {"dark": "'=dark", "milk": "''milk", "white": "Crème,\nbrûlée", "mint": "007"}
     path = write_csv(tmp_path / "log.csv", changed(written.get, "arm"), "windows-1252")
@@ -125,7 +131,6 @@ def test_guarded_and_accented_ids(tmp_path):
         (with_cell("time", ""), "row 41, time"),
         (with_cell("context", "phone"), "row 41, context: 'phone' must be a JSON object"),
         (with_cell("arm", ""), "row 41, arm: the cell is empty"),
-        (with_cell("arm", "dark "), "differ only in spaces"),
         ([*LOG.cells(), LOG.cells()[1][:4]], "row 3002 has 4 cells"),
         ([row[:5] for row in LOG.cells()], "no column named propensity or reward"),
         ([[*row, row[8]] for row in LOG.cells()], "both give the reward"),
