@@ -31,6 +31,7 @@ _SUMS = record_type(
     rows=float,
     clicks=float,  # on rows of some weight
     logged=float,  # Σ y
+    values=float,  # Σ w·value
     robust=float,  # Σ Q + w·(y − q)
     weights=(float, 4),  # Σ w, Σ w², Σ w³ and Σ w⁴
     earnings=(float, 3),  # Σ w·z, Σ w·z² and Σ w·z³, where z is y less the log's mean
@@ -50,10 +51,11 @@ class Estimates(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """One policy's sums, and the log's mean earnings."""
+    """One policy's sums, with the log's mean earnings and the `excess` of its rewards."""
 
     sums: Any
     centre: float
+    excess: float
 
     @property
     def rows(self) -> int:
@@ -79,6 +81,8 @@ class Tally(NamedTuple):
         variance = square - shift**2
         # Third moment over second: one click's earnings where clicks are rare, and 0 where earnings are symmetric.
         click = (cube - 3.0 * shift * square + 2.0 * shift**3) / variance if variance > 1e-9 * square else 0.0
+        if self.excess > 0.0:  # a policy's own few amounts tend to miss the rare large ones
+            click = max(click, self.excess * sums["values"] / weight, key=abs)
         heavy = weight_fourths / weight_cubes
         squares = sums["normalised_squares"] @ [1.0, -2.0 * shift, shift**2]
         cubes = sums["normalised_cubes"] @ [1.0, -3.0 * shift, 3.0 * shift**2, -(shift**3)]
@@ -104,7 +108,7 @@ def tally(log: Impressions, support: Support, targets: Sequence[Target]) -> tupl
                 _add(totals, view, model.mean_earnings)
         model.learn(block)
         explored += len(rows)
-    return explored, [[Tally(each, model.mean_earnings) for each in totals] for totals in sums]
+    return explored, [[Tally(each, model.mean_earnings, model.excess) for each in totals] for totals in sums]
 
 
 def _add(sums: Any, view: View, centre: float) -> None:
@@ -119,7 +123,9 @@ def _add(sums: Any, view: View, centre: float) -> None:
             return np.array([[term.sum() for term in terms]])
         return np.stack([np.bincount(owners, term, len(sums)) for term in terms], axis=1)
 
-    clicks, corrections = by_policy(policy, (weight > 0.0) & (rows["reward"] != 0.0), correction).T
+    clicked = (weight > 0.0) & (rows["reward"] != 0.0)
+    clicks, values, corrections = by_policy(policy, clicked, weight * rows["value"], correction).T
+    sums["values"] += values
     sums["rows"] += active * len(rows)
     sums["clicks"] += clicks
     sums["logged"] += active * earnings.sum()

@@ -44,17 +44,22 @@ class _Term:
 
 
 class OutcomeModel:
-    """It starts from the whole log's mean reward, and from each ad's first value."""
+    """It starts from the whole log's mean reward, and from each ad's first value.
+
+    `excess` says how heavy the rewards' tail is: their mean size weighted by size, less their plain mean size. It is
+    0 where every reward is one click.
+    """
 
     def __init__(self, log: Impressions, segments: int) -> None:
         self._arm_count = arms = len(log.arms)
-        sums, self._values = np.zeros(5), np.full(arms, np.nan)
+        sums, self._values = np.zeros(6), np.full(arms, np.nan)
         for _, rows in log.chunks():
             reward, value = rows["reward"], rows["value"]
-            sums += [term.sum() for term in (reward, np.abs(reward), reward * reward, value, value * reward)]
+            sums += [term.sum() for term in (reward, abs(reward), reward**2, reward != 0.0, value, value * reward)]
             first = np.flatnonzero(np.isnan(self._values)[rows["arm"]])[::-1]
             self._values[rows["arm"][first]] = value[first]
-        self._mean, size, square, self._usual_value, self.mean_earnings = sums / log.count
+        self._mean, size, square, rate, self._usual_value, self.mean_earnings = sums / log.count
+        self.excess = square / size - size / rate if size else 0.0
         prior = max((square - self._mean**2) / ((_SPREAD * size) ** 2 or 1.0), 1.0)
         self._paired = segments > 1 and segments * arms <= _MOST_PAIRS
         self._level = _Term(1, prior, _KEPT_BY_LEVEL)

@@ -41,7 +41,8 @@ class EvenSplit:
         counts[present] = np.maximum(allowed.sum(axis=1), 1)
         eligible = block.rows["eligible"] if self._counted else counts[segment]
         known = eligible == counts[segment]  # elsewhere we cannot name the ads, so the model treats all alike
-        rows, bases = (np.bincount(segment, term)[present, None] for term in (known, known * block.base))
+        rows = np.bincount(segment, known)[present, None]
+        bases = np.bincount(segment, known * block.base).astype(float)[present, None]
         by_segment = (model.earnings(present[:, None], arms, bases, rows) * allowed).sum(axis=1) / counts[present]
         block = block._replace(shown=np.where(known, block.shown, block.usual))
         return _single(block, 1.0 / eligible, by_segment.sum() + block.usual[~known].sum())
@@ -56,7 +57,8 @@ class EveryAd:
     def view(self, block: Block, playing: Flags, model: OutcomeModel) -> View:
         segment, arms, predicted = block.rows["segment"], np.flatnonzero(playing), np.zeros(self.policies)
         present = np.flatnonzero(np.bincount(segment))
-        rows, bases = (np.bincount(segment, term)[present, None] for term in (None, block.base))
+        rows = np.bincount(segment)[present, None]
+        bases = np.bincount(segment, block.base).astype(float)[present, None]
         predicted[arms] = model.earnings(present[:, None], arms, bases, rows).sum(axis=0)
         return View(block, block.rows["arm"].astype(int), np.ones(len(segment)), playing, predicted)
 

@@ -100,6 +100,17 @@ def test_the_model_narrows_the_interval_where_it_can_predict_and_refunds_count()
     assert robust.high - robust.low < 0.4 * (normalised.high - normalised.low)
 
 
+def test_other_ads_large_orders_raise_an_ads_upper_limit():
+    def interval(largest):
+        amounts = [largest if i == 1 else float(i % 100 < 2) for i in range(4000)]
+        log = [{"arm": "ab"[i % 2], "propensity": 0.5, "reward": amount} for i, amount in enumerate(amounts)]
+        return evaluate(log, "a").self_normalised
+
+    plain, tailed = interval(1.0), interval(50.0)
+    assert (tailed.mean, tailed.low) == pytest.approx((plain.mean, plain.low))
+    assert tailed.high > 1.3 * plain.high
+
+
 def test_a_dear_ad_does_not_blur_a_cheap_one():
     found = evaluate(MadeLog(1, values=(1.0, 1.0, 1000.0, 1.0)).table(), "dark")
     robust, normalised = found.doubly_robust, found.self_normalised
