@@ -1,7 +1,8 @@
 """The posterior that reports use. It has the model of `trends`, without the leanings that make decisions earn more.
 
 The policy's prior is wide and optimistic, and it averages the paces in a way that understates doubt. Here the arms'
-spread is learnt from its marginal likelihood, and each pace of the arms keeps a `Belief` of its own, with its chance.
+spread is learnt from its marginal likelihood, drifting arms move apart, and each pace of the arms keeps a `Belief`
+of its own, with its chance.
 """
 
 from typing import NamedTuple
@@ -14,7 +15,9 @@ from gittins.policy.trends import ARM_PACES, FIRST_LEVEL_DEVIATION, LEVEL_PACES,
 
 _SPREADS = 0.1 * np.exp(1.1 * np.arange(-3.0, 4.0))  # variances of the arms' log rates
 _SPREAD_PRIOR = np.exp(-0.5 * (np.log(_SPREADS / 0.1) / 1.1) ** 2)
-_ARM_PACE_PRIOR = np.array([0.55, 0.15, 0.15, 0.12, 0.03])
+_ARM_PACE_PRIOR = np.array([0.7, 0.08, 0.1, 0.1, 0.02])
+_LEAST_CHANCES = np.array([0.0, 0.0, 0.0, 0.03, 0.0])  # of those paces, whatever the counts: an unshown arm can change
+_WIDEST_SPREAD = 1.0  # drifting arms move apart until their log rates have this variance
 _LEVEL_PACE_PRIOR = np.array([0.3, 0.1, 0.2, 0.2, 0.2])
 _MIDDLING_PACE = 0.2  # of the arms, at which their spread is learnt
 _KNOWN_SPREAD = 0.3  # while its logarithm has a larger deviation, two spreads are kept, a deviation to either side
@@ -29,6 +32,9 @@ class _Counts(NamedTuple):
     shift: Floats
     steps: Floats
     unit: float
+
+    def integrated(self, spread: float, pace: float, paths: Floats) -> GivenLevel:
+        return integrate_arms(self.precision, self.shift, self.steps, spread, max(spread, _WIDEST_SPREAD), pace, paths)
 
 
 class Belief(NamedTuple):
@@ -45,10 +51,12 @@ class Belief(NamedTuple):
     def rates_now(self, present: Floats) -> tuple[Floats, Floats, Floats]:
         """Each arm's rate at the present level, the variance of its logarithm, and the part that is not shared."""
         given = self.given
-        loading = np.cumsum(present[::-1])[::-1] - given.loading
+        lately, loading = np.cumsum(present[::-1])[::-1], 1.0 - given.loading
         apart = loading - loading[np.argmin(given.variance)]
         whole, own = (given.variance + np.maximum((x @ self.covariance * x).sum(axis=1), 0.0) for x in (loading, apart))
-        return self._rates(given.mean + loading @ self.steps), whole, own
+        lag = (1.0 - lately) @ self.steps  # of the present level behind the newest bucket's
+        drift = np.maximum(given.variance - 1.0 / (self.counts.precision.sum(axis=1) + 1.0 / self.spread), 0.0)
+        return self._rates(given.mean + loading @ self.steps - lag + 0.5 * drift), whole + lag**2, own
 
     def past_rates(self) -> Floats:
         """Each arm's rate in each bucket."""
@@ -64,8 +72,8 @@ class Belief(NamedTuple):
         return np.asarray(self.counts.unit * np.exp(np.clip(logs, -80.0, 80.0)))
 
     def _smoothed(self, shift: Floats) -> tuple[Floats, Floats]:
-        paths, counts = np.empty_like(shift), self.counts
-        return paths, integrate_arms(counts.precision, shift, counts.steps, self.spread, self.pace, paths).slope
+        paths = np.empty_like(shift)
+        return paths, self.counts._replace(shift=shift).integrated(self.spread, self.pace, paths).slope
 
 
 def beliefs(exposures: Exposures) -> list[Belief]:
@@ -73,7 +81,7 @@ def beliefs(exposures: Exposures) -> list[Belief]:
     if not exposures.has_clicks or has_known_sigma(exposures.model):
         return []
     counts = _linearised(exposures)
-    by_spread = _weighed(counts, [(spread, _MIDDLING_PACE) for spread in _SPREADS], _SPREAD_PRIOR)
+    by_spread = _weighed(counts, [(spread, _MIDDLING_PACE) for spread in _SPREADS], _SPREAD_PRIOR, np.zeros(1))
     logs, weights = np.array([(np.log(belief.spread), belief.weight) for belief in by_spread]).T
     centre = weights @ logs
     doubt = np.sqrt(weights @ (logs - centre) ** 2)
@@ -82,7 +90,9 @@ def beliefs(exposures: Exposures) -> list[Belief]:
     return [
         belief._replace(weight=belief.weight / len(spreads))
         for spread in spreads
-        for belief in _weighed(counts, [(spread, pace) for pace in ARM_PACES[paces]], _ARM_PACE_PRIOR[paces])
+        for belief in _weighed(
+            counts, [(spread, pace) for pace in ARM_PACES[paces]], _ARM_PACE_PRIOR[paces], _LEAST_CHANCES[paces]
+        )
     ]
 
 
@@ -97,10 +107,10 @@ def _linearised(exposures: Exposures) -> _Counts:
     return _Counts(expected, shift, steps, exposures.pooled_rate)
 
 
-def _weighed(counts: _Counts, choices: list[tuple[float, float]], prior: Floats) -> list[Belief]:
+def _weighed(counts: _Counts, choices: list[tuple[float, float]], prior: Floats, least: Floats) -> list[Belief]:
     """A belief for each likely (spread, pace). The level's paces are merged into one Gaussian, by their moments."""
     size = len(counts.steps)
-    given = [integrate_arms(*counts[:3], float(spread), float(pace), np.empty((0, size))) for spread, pace in choices]
+    given = [counts.integrated(spread, pace, np.empty((0, size))) for spread, pace in choices]
     variances = LEVEL_PACES[:, None] * counts.steps
     variances[:, 0] = FIRST_LEVEL_DEVIATION**2
     priors = variances[:, :, None] * np.eye(size)
@@ -118,7 +128,8 @@ def _weighed(counts: _Counts, choices: list[tuple[float, float]], prior: Floats)
     steps = np.einsum("cp,cps->cs", within, means)
     gaps = means - steps[:, None]
     covariance = np.einsum("cp,cpst->cst", within, covariances + gaps[..., None] * gaps[..., None, :])
-    weights *= weights > _NEGLIGIBLE_WEIGHT * weights.sum()
+    weights = np.maximum(weights / weights.sum(), least)
+    weights *= weights > _NEGLIGIBLE_WEIGHT
     return [
         Belief(float(weights[c] / weights.sum()), counts, *choices[c], given[c], steps[c], covariance[c])
         for c in np.flatnonzero(weights).tolist()

@@ -58,7 +58,7 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
     """
     arm_count, size = precision.shape
     no_paths = np.empty((0, size))
-    given = [integrate_arms(precision, shift, steps, spread, pace, no_paths) for pace in ARM_PACES]
+    given = [integrate_arms(precision, shift, steps, spread, spread, pace, no_paths) for pace in ARM_PACES]
     shape = len(ARM_PACES), len(LEVEL_PACES)
     weights, factors, solved = np.empty(shape), np.empty((*shape, size, size)), np.empty((*shape, size))
     deviations, most = np.empty((len(LEVEL_PACES), size)), -math.inf
@@ -112,11 +112,12 @@ def fit_trends(rules: Any, precision: Floats, shift: Floats, steps: Floats, spre
 
 @kernel
 def integrate_arms(
-    precision: Floats, shift: Floats, steps: Floats, spread: float, pace: float, paths: Floats
+    precision: Floats, shift: Floats, steps: Floats, first_spread: float, spread: float, pace: float, paths: Floats
 ) -> GivenLevel:
     """A Kalman filter and smoother for each arm, at a level of 0, and how their results move with the level.
 
-    Unless it is empty, `paths` is filled with the mean of each arm's own term in each bucket.
+    The arms' own terms start with the variance `first_spread`, and drift towards the variance `spread`. Unless it is
+    empty, `paths` is filled with the mean of each arm's own term in each bucket.
     """
     arm_count, size = precision.shape
     slope, curvature, loading = np.zeros(size), np.zeros((size, size)), np.zeros((arm_count, size))
@@ -126,7 +127,7 @@ def integrate_arms(
     for t in range(size):
         kept[t] = math.exp(-0.5 * pace * steps[t] / spread)
     for arm in range(arm_count):
-        m, v, widenings = 0.0, spread, 1.0
+        m, v, widenings = 0.0, first_spread, 1.0
         for t in range(size):
             w, h = precision[arm, t], shift[arm, t]
             m, forecast[t] = kept[t] * m, kept[t] * kept[t] * v + (1.0 - kept[t] * kept[t]) * spread
