@@ -13,7 +13,9 @@ from gittins.errors import InputError
 from gittins.results.campaigns import CampaignNames, Change, Deleted
 from gittins.results.choices import Allocation
 from gittins.results.log import LogPage
+from gittins.results.overview import Order, Overview
 from gittins.results.status import CampaignStatus
+from gittins.results.timeline import Timeline
 
 Arms = Iterable[Arm | Mapping[str, Any]]
 
@@ -108,6 +110,21 @@ def list_campaigns(session: Session, *, timeout: float | None = None) -> Plan[li
     return names
 
 
+def overview(
+    session: Session,
+    search: str = "",
+    sort: Order = "warnings",
+    descending: bool = False,
+    offset: int = 0,
+    limit: int = 50,
+    *,
+    timeout: float | None = None,
+) -> Plan[Overview]:
+    """The main figures of up to `limit` campaigns whose names hold `search`, from `offset` in the order of `sort`."""
+    path = with_query("/v1/overview", search=search, sort=sort, descending=descending, offset=offset, limit=limit)
+    return call(session, "GET", path, Overview, timeout)
+
+
 def delete_campaign(session: Session, name: str, *, timeout: float | None = None) -> Plan[None]:
     """Delete a campaign, with its counts and its log."""
     yield from call(session, "DELETE", path_of(name), Deleted, timeout)
@@ -126,6 +143,13 @@ def log(
     Give a page's `next` as `after` for the rest, or its `cursor` for whatever is decided later.
     """
     return call(session, "GET", path_of(name, "/log", after=after, limit=limit), LogPage, timeout)
+
+
+def timeline(
+    session: Session, name: str, seconds: int | None = None, arm: str | None = None, *, timeout: float | None = None
+) -> Plan[Timeline]:
+    """The traffic of the last `seconds`, or of all time, in even steps. `arm` gets a series however little it had."""
+    return call(session, "GET", path_of(name, "/timeline", seconds=seconds, arm=arm), Timeline, timeout)
 
 
 def allocate_campaign(

@@ -167,6 +167,16 @@ def test_the_log_the_split_and_a_segments_status(either, name):
     assert (len(first.rows), rest.next, either.log(name, rest.cursor).rows) == (3, None, [])
 
 
+def test_the_overview_and_the_timeline(either, name):
+    for suffix in "abc":
+        either.put_campaign(name + suffix, [Arm("a & b"), Arm("c")])
+    found = either.overview(name.upper(), sort="name", descending=True, offset=1, limit=1)
+    assert (found.matching, [each.name for each in found.campaigns]) == (3, [name + "b"])
+    either.decide(name + "a", count=7, eligible=["a & b"], timeout=LONG)
+    series = either.timeline(name + "a", seconds=3_600, arm="a & b").arms
+    assert [sum(each.impressions) for each in series if each.arm == "a & b"] == [7]
+
+
 def test_a_batch_is_restated(either, name):
     either.put_campaign(name, ARMS)
     either.add_counts(name, "monday", [{"id": "a", "impressions": 90}])
