@@ -110,11 +110,60 @@ def _awaited(
 
 
 class Client(_BaseClient[BlockingRunner]):
-    """A client of the service at `url`, which threads and forked processes may share.
+    """A client of the service, which threads and forked processes may share.
 
-    `timeout` is the seconds for a whole call, with its `retries`. `verify` says whom to trust over HTTPS: the usual
-    authorities, a PEM file's, an `ssl.SSLContext`'s, or anyone if false. An httpx `transport` replaces the client's
-    own connections.
+    Args:
+        url: The service's address, which may end in a path.
+        api_key: The service's key.
+        timeout: The seconds for a whole call, with its retries. Each call also takes a `timeout` of its own.
+        retries: How many times a call is sent again.
+        transport: An httpx transport, which replaces the client's own connections.
+        verify: Whom to trust over HTTPS: the usual authorities, a PEM file's, an `ssl.SSLContext`'s, or anyone if
+            false.
+
+    Raises:
+        InputError: An argument is wrong. Calls raise the service's errors, and `UnavailableError` once time or
+            retries run out.
+
+    Example:
+        >>> from gittins import Arm
+        >>> client = Client("http://127.0.0.1:8000")
+        >>> arms = [Arm("dark", clicks=19, impressions=1204), Arm("new", alpha=1, beta=99)]
+        >>> client.choose(arms, horizon=1e6).arm, sum(client.allocate(arms, 5_000).values())
+        ('new', 5000)
+        >>> round(client.index(1, 1, gamma=0.9), 3), round(client.normal_index(0, 1, gamma=0.9), 2)
+        (0.703, 0.75)
+        >>> client.normal_gamma_index(0, 5, 3, 3, gamma=0.9) > 0, len(client.tables().files) > 0
+        (True, True)
+        >>> client.markov_indices([[0, 1], [0, 1]], [2, 1], gamma=0.9)
+        [2.0, 1.0]
+
+        Serving a campaign:
+
+        >>> status = client.put_campaign("praline", [Arm("dark"), Arm("milk")])
+        >>> first, second, unshown = client.decide("praline", count=3, timeout=30).decisions
+        >>> client.click("praline", first.id)
+        >>> client.flush().accepted, client.clicks.pending
+        (1, 0)
+        >>> client.send_clicks("praline", [second.id]).accepted, client.void("praline", [unshown.id]).accepted
+        (1, 1)
+        >>> client.add_counts("praline", "monday", [{"id": "dark", "impressions": 900, "clicks": 12}]).duplicate
+        False
+
+        Editing and reading it:
+
+        >>> client.update_campaign("praline", budget=50_000, if_match=status.etag).budget
+        50000
+        >>> client.get_campaign("praline").spent, len(client.changes("praline")), len(client.log("praline").rows)
+        (902, 2, 3)
+        >>> sum(sum(series.clicks) for series in client.timeline("praline").arms)
+        14
+        >>> sum(client.allocate_campaign("praline", 1_000).values())
+        1000
+        >>> "praline" in client.list_campaigns(), client.overview("praline").matching
+        (True, 1)
+        >>> client.delete_campaign("praline")
+        >>> client.close()
     """
 
     def __init__(
@@ -179,7 +228,25 @@ class Client(_BaseClient[BlockingRunner]):
 
 
 class AsyncClient(_BaseClient[AsyncRunner]):
-    """`Client` for asyncio: the same calls, awaited. `click` alone is not. It may serve several event loops."""
+    """`Client` for asyncio: the same calls, awaited. `click` alone is not. It may serve several event loops.
+
+    It takes the arguments of `Client`, with an `httpx.AsyncBaseTransport` as its `transport`.
+
+    Example:
+        >>> import asyncio
+        >>> from gittins import Arm
+        >>> async def serve():
+        ...     client = AsyncClient("http://127.0.0.1:8000")
+        ...     await client.put_campaign("nougat", [Arm("dark"), Arm("milk")])
+        ...     pages = await asyncio.gather(*(client.decide("nougat", timeout=30) for _ in range(100)))
+        ...     client.click("nougat", pages[0].decisions[0].id)
+        ...     tally, status = await client.flush(), await client.get_campaign("nougat")
+        ...     await client.delete_campaign("nougat")
+        ...     await client.aclose()
+        ...     return status.spent, tally.accepted
+        >>> asyncio.run(serve())
+        (100, 1)
+    """
 
     def __init__(
         self,
