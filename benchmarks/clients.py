@@ -31,7 +31,7 @@ def identical(number: int) -> dict[str, Any]:
 
 
 def different(number: int) -> dict[str, Any]:
-    """No two of 3,000 calls in a row are alike."""
+    """No two of 1,000 calls in a row are alike."""
     return {
         "name": NAMES[number % 16],
         "context": {"device": ("phone", "tablet", "desktop")[number % 3], "country": f"country {number % 13}"},
@@ -74,25 +74,28 @@ def compared(what: str, ours: Callable[[], float], other: str, theirs: Callable[
 
 
 def deciding(server: Server, client: Client) -> Figures:
-    path = f"/v1/campaigns/{NAMES[0]}/choose"
+    paths = [f"/v1/campaigns/{name}/choose" for name in NAMES]
 
-    def wrk() -> float:
-        return load(server.url, [path], {}, 256, SECONDS).rate
+    def wrk(paths: list[str], body: dict[str, Any]) -> float:
+        return load(server.url, paths, body, 256, SECONDS).rate
 
     def decide(calls: Calls, number: int) -> None:
         client.decide(**calls(number), fallback=False, timeout=30)
 
+    def post(calls: Calls, number: int) -> None:
+        body = calls(number)
+        http.post(f"/v1/campaigns/{body.pop('name')}/choose", json=body).raise_for_status().json()
+
     with httpx.Client(base_url=server.url, limits=httpx.Limits(max_keepalive_connections=32), timeout=30) as http:
-
-        def post(_: int = 0) -> None:
-            http.post(path, json={}).raise_for_status().json()
-
         for what, calls in (("identical calls", identical), ("calls that all differ", different)):
-            ours = partial(tasks_rate, server.url, calls)
-            yield from compared(f"AsyncClient.decide, 256 tasks, {what}", ours, "wrk's plain calls", wrk, "a second")
-            ours, bare = partial(threads_rate, partial(decide, calls)), partial(threads_rate, post)
+            ours, plain = partial(tasks_rate, server.url, calls), partial(wrk, paths[:1], {})
+            yield from compared(f"AsyncClient.decide, 256 tasks, {what}", ours, "wrk's empty calls", plain, "a second")
+            if calls is different:
+                alike = {name: value for name, value in calls(2).items() if name != "name"} | {"request_id": "@ID@"}
+                yield "  against wrk's calls with such fields", ours() / wrk(paths, alike), "x"
+            ours, bare = (partial(threads_rate, partial(each, calls)) for each in (decide, post))
             yield from compared(f"Client.decide, 32 threads, {what}", ours, "bare httpx calls", bare, "a second")
-        lone, bare = _milliseconds(partial(decide, identical, 0)), _milliseconds(post)
+        lone, bare = (_milliseconds(partial(each, identical, 0)) for each in (decide, post))
         yield from compared("Client.decide, a lone call", lone, "the time of a bare httpx call", bare, "ms")
 
 
