@@ -56,15 +56,17 @@ class _LoopResources:
     async def close_with_loop(self) -> None:
         """A loop has no hook for its end, but `asyncio.run` closes the async generators that were started in it."""
         if self.closer is None:
-            self.closer = _until_closed(self.connections)
+            self.closer = self._until_closed()
             await anext(self.closer)
 
-
-async def _until_closed(connections: Connections[httpx.AsyncBaseTransport]) -> AsyncGenerator[None, None]:
-    try:
-        yield
-    finally:
-        await _close_idle(connections)
+    async def _until_closed(self) -> AsyncGenerator[None, None]:
+        """A call that the loop's end cancels can start a flusher, which `asyncio.run` is too late to cancel."""
+        try:
+            yield
+        finally:
+            if self.flusher is not None and self.flusher.cancel():
+                await asyncio.wait([self.flusher])
+            await _close_idle(self.connections)
 
 
 async def _close_idle(connections: Connections[httpx.AsyncBaseTransport]) -> None:

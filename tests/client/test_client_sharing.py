@@ -259,6 +259,27 @@ def test_a_cancelled_call_counts_for_nothing_and_harms_no_other(link, names, sho
     assert client.send_clicks(names[0], kept).accepted == 6 - len(cancelled) == shown()[0]
 
 
+def test_calls_that_the_end_of_their_loop_cancels_are_voided(link, names, shown):
+    applied, shared, tasks = threading.Event(), AsyncClient(transport=link), []
+    carry = link.handle_async_request
+
+    async def never_answer_the_first(request):
+        reply = await carry(request)
+        if "first" not in request.url.path and not applied.is_set():
+            applied.set()
+            await asyncio.Event().wait()
+        return reply
+
+    async def use():
+        tasks.extend(await started_together(shared, link, [{"name": names[0]}] * 3))
+        await asyncio.to_thread(applied.wait, LONG)
+        assert shown()[0] == 3
+
+    link.handle_async_request = never_answer_the_first
+    asyncio.run(use())
+    assert shown()[0] == 0
+
+
 def test_a_call_cancelled_before_its_request_leaves_sends_nothing(link, names, shown):
     async def use():
         async with AsyncClient(transport=link) as shared:
