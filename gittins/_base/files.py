@@ -8,6 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from gittins.errors import ConflictError
+
+_SQLITE_MARK = b"SQLite format 3\0"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -30,3 +34,13 @@ def text_output(path: Path | None) -> Iterator[TextIO]:
         return
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         yield file
+
+
+def check_not_a_database(output: Path) -> None:
+    """A slip of the hand must not write over a campaign store, or over the files that SQLite keeps beside it."""
+    path = output.resolve()
+    for candidate in {path.with_name(path.name.removesuffix(end)) for end in ("", "-wal", "-shm", ".lock")}:
+        if candidate.is_file():
+            with candidate.open("rb") as file:
+                if file.read(len(_SQLITE_MARK)) == _SQLITE_MARK:
+                    raise ConflictError(f"{output} is part of a database; name another file", "output")

@@ -15,7 +15,7 @@ from typing import TextIO
 
 import sqlalchemy as sa
 
-from gittins._base.files import replacing, text_output
+from gittins._base.files import check_not_a_database, replacing, text_output
 from gittins._base.texts import inert_cell
 from gittins.campaigns.document import Gap
 from gittins.campaigns.store import codec, journal, loading, migrations, schema
@@ -26,7 +26,6 @@ from gittins.policy.model import reward_sums
 
 _ROWS = 500
 _LEAST_GAP, _MOST_GAP = 2**34, 2**38  # in serials
-_SQLITE_MARK = b"SQLite format 3\0"
 
 
 def backup(store: str | None, path: Path) -> int:
@@ -63,21 +62,11 @@ def restore(path: Path, store: str | None) -> int:
 
 def export(store: str | None, path: Path | None) -> None:
     """A CSV with a row for each arm of each campaign, and its exact totals. With no `path`, to standard output."""
-    if path and _belongs_to_a_database(path):
-        raise ConflictError(f"{path} is part of a database; name another file", "output")
+    if path:
+        check_not_a_database(path)
     with _reading(store) as source, text_output(path) as output:
         output.write("\ufeff" if path else "")  # without the mark, Excel garbles accents
         _write_totals(source, output)
-
-
-def _belongs_to_a_database(path: Path) -> bool:
-    path = path.resolve()
-    for candidate in {path.with_name(path.name.removesuffix(end)) for end in ("", "-wal", "-shm", ".lock")}:
-        if candidate.is_file():
-            with candidate.open("rb") as file:
-                if file.read(len(_SQLITE_MARK)) == _SQLITE_MARK:
-                    return True
-    return False
 
 
 def _write_totals(source: sa.Connection, output: TextIO) -> None:
