@@ -2,7 +2,9 @@
 
 import gc
 import time
+from bisect import bisect
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -16,6 +18,7 @@ def run() -> Figures:
         yield f"Campaign.decide, {count:,} ads", seconds(campaign.decide) * 1e6, "us"
         yield "  in batches of 10,000", seconds(partial(campaign.decide, 10_000)) * 100, "us a decision"
         yield "  status", seconds(campaign.status) * 1e3, "ms"
+    yield from _beside_vowpal_wabbit()
     yield "a week of 500,000 pages on 8 ads, with its clicks", _replay(8, 1, 1, 100, 5_000)[0].sum(), "s"
     gc.freeze()  # as the service does, or a full collection would walk all that numba has loaded
     for segments, slots in ((1, 1), (12, 3), (1_000, 1), (1_000, 3)):
@@ -25,6 +28,36 @@ def run() -> Figures:
             took[fitted].max() * 1e3,
             "ms",
         )
+
+
+def _beside_vowpal_wabbit() -> Figures:
+    """One decision and its feedback among ten ads. A campaign hears only of clicks; Vowpal Wabbit learns each time."""
+    rng, steps = np.random.default_rng(0), 50_000
+    rates, draws = (0.015 * rng.lognormal(0, 0.3, 10)).tolist(), rng.random((steps, 2)).tolist()
+
+    def ours() -> None:
+        by_id = {f"ad{arm}": rate for arm, rate in enumerate(rates)}
+        campaign = Campaign(map(Arm, by_id), seed=0)
+        for draw, _ in draws:
+            (decision,) = campaign.decide().decisions
+            if draw < by_id[decision.arm]:
+                campaign.click([decision.id])
+
+    def theirs() -> None:
+        model, lines = Workspace("--cb_explore_adf --quiet"), [f"|a ad{arm}" for arm in range(10)]
+        for draw, pick in draws:
+            chances = model.predict(lines)
+            arm, labelled = min(bisect(list(accumulate(chances)), pick), 9), lines.copy()
+            labelled[arm] = f"0:{-(draw < rates[arm])}:{chances[arm]} {lines[arm]}"
+            model.learn(labelled)
+
+    took = seconds(ours)
+    yield "Campaign, a decision and its feedback, 10 ads", took / steps * 1e6, "us"
+    try:
+        from vowpalwabbit import Workspace
+    except ImportError:
+        return
+    yield "  against Vowpal Wabbit's predict and learn", seconds(theirs) / took, "x as fast"
 
 
 def _replay(arms: int, segments: int, slots: int, pages: int, steps: int) -> tuple[np.ndarray, np.ndarray]:

@@ -19,6 +19,8 @@ GROUPS = (
     "commands",
     "serving",
     "campaigns",
+    "clients",
+    "scale",
     "evaluation",
     "simulation",
     "chains",

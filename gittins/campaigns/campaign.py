@@ -37,8 +37,22 @@ class Campaign:
     >>> made = campaign.decide(count=100)
     >>> campaign.click([made.decisions[0].id]).accepted
     1
+    >>> campaign.void([made.decisions[1].id]).accepted
+    1
     >>> campaign.status().spent
-    100
+    99
+    >>> [row.reward for row in campaign.log()][:2]
+    [1.0, 0.0]
+    >>> campaign.add_counts("monday", [{"id": "milk", "impressions": 900, "clicks": 12}]).duplicate
+    False
+    >>> campaign.update([{"id": "milk", "paused": True}], holdout=0.1).holdout
+    0.1
+    >>> [(change.field, change.arm) for change in campaign.changes()[0].fields]
+    [('holdout', None), ('paused', 'milk')]
+    >>> campaign.allocate(1_000)
+    {'dark': 1000}
+    >>> [arm.id for arm in campaign.effective_arms()]
+    ['dark', 'milk']
     """
 
     def __init__(

@@ -81,6 +81,7 @@ class CampaignSettings:
 
     @property
     def numeric(self) -> bool:
+        """Whether each click carries an amount."""
         return self.rewards == "numeric"
 
 
