@@ -14,6 +14,7 @@ from gittins.arms import check_campaign_name
 from gittins.campaigns.contexts import Context
 from gittins.campaigns.edits import ALWAYS, Precondition
 from gittins.campaigns.events import Event, Result
+from gittins.campaigns.links import Links
 from gittins.campaigns.store.commit import Committer, Request
 from gittins.campaigns.store.database import Database
 from gittins.campaigns.store.reader import Reader
@@ -50,10 +51,12 @@ class Campaigns:
         self._database, self._writer = database, Writer(Committer(database, packed_tables))
         self._reader, self._reading = Reader(database, packed_tables), DatabaseThread("reads")
         self._summariser = Summariser(self._reader, self._writer, self._read)
+        self.links = Links(database, self._writer)
 
     def apply(self, name: str, event: Event[Result]) -> Awaitable[Result]:
         """Decide, click, void or add counts."""
-        return self._writer.submit(Request(check_campaign_name(name), event))
+        self.links.directory.expect(check_campaign_name(name))
+        return self._writer.submit(Request(name, event))
 
     def put(
         self, name: str, definition: CampaignDefinition, precondition: Precondition = ALWAYS
@@ -67,7 +70,7 @@ class Campaigns:
         return self._write(name, lambda commit: commit.delete(name, precondition))
 
     def _write(self, name: str, work: Callable[[Transaction], Result]) -> Awaitable[Result]:
-        return self._writer.submit(Request(check_campaign_name(name), work))
+        return self.links.edit(check_campaign_name(name), work)
 
     def status(self, name: str, history: bool, context: Context = ()) -> Awaitable[CampaignStatus]:
         return self._read(partial(self._reader.status, check_campaign_name(name), history, context))
@@ -105,6 +108,7 @@ class Campaigns:
 
     async def close(self) -> None:
         self._summariser.close()
+        await self.links.close()
         await self._writer.close()
         self._reading.stop()
         self._database.close()
