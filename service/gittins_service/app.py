@@ -14,6 +14,7 @@ from gittins.campaigns.service import Campaigns
 from gittins.campaigns.store.database import Database
 from gittins.errors import NotFoundError
 from gittins_service.auth import Guard
+from gittins_service.cors import PageCorsMiddleware
 from gittins_service.errors import EXCEPTION_HANDLERS
 from gittins_service.live_tables import LiveTables
 from gittins_service.middleware import ServiceMiddleware
@@ -25,7 +26,9 @@ from gittins_service.routes import (
     decisions,
     events,
     indices,
+    links,
     logs,
+    ofrep,
     operations,
     overview,
 )
@@ -79,10 +82,12 @@ def create_app(
         redirect_slashes=False,
     )
     app.add_middleware(ServiceMiddleware, service=app, guard=guard)
+    if settings.allowed_origins:
+        app.add_middleware(PageCorsMiddleware, service=app, origins=settings.allowed_origins)
     app.include_router(choices.router(live_tables, pool))
     app.include_router(columns.router(live_tables, pool))
     app.include_router(indices.router(live_tables, pool))
-    for routes in (decisions, events, campaigns, logs, overview):
+    for routes in (decisions, events, links, ofrep, campaigns, logs, overview):
         app.include_router(routes.router(stored))
     app.include_router(operations.router(live_tables, pool, guard.keyless, stored))
     console.add_to(app)

@@ -9,7 +9,7 @@ MAX_BODY_BYTES = 8 * 2**20
 MAX_ARRIVING_BYTES = 64 * 2**20  # of all the large bodies that one worker is part way through reading
 # Parsed JSON takes up to 50 times the memory of its text. The largest valid request is well within these.
 MAX_VALUES, MAX_STRINGS, MAX_CONTAINERS = 500_000, 200_000, 50_000
-_SMALL_BYTES = 2**16
+_SMALL_BYTES = MAX_PAGE_BODY_BYTES = 2**16
 _ALL_BUT_MARKS = bytes(set(range(256)) - set(b",[{"))
 JSON = b"application/json"
 _JSON_TYPES = JSON, b"application/merge-patch+json"
@@ -18,14 +18,14 @@ _JSON_TYPES = JSON, b"application/merge-patch+json"
 class BodyReader:
     """`json_only` is for a service without keys: another site can make a browser send any body but JSON."""
 
-    def __init__(self, json_only: bool) -> None:
-        self._json_only = json_only
+    def __init__(self, json_only: bool, most_bytes: int = MAX_BODY_BYTES) -> None:
+        self._json_only, self._most_bytes = json_only, most_bytes
         self._arriving = 0
 
     async def read(self, method: str, headers: dict[bytes, bytes], receive: Receive) -> bytes:
         declared = int(headers.get(b"content-length", 0))
         if declared > _SMALL_BYTES:
-            _check_size(declared)
+            self._check_size(declared)
         message = await receive()
         body: bytes = message.get("body", b"")
         if message.get("more_body"):
@@ -39,7 +39,7 @@ class BodyReader:
             if (body or from_a_page) and media_type.partition(b";")[0].strip().lower() not in _JSON_TYPES:
                 raise MediaTypeError("must be application/json", "Content-Type")
         if len(body) > _SMALL_BYTES:
-            _check_size(len(body))
+            self._check_size(len(body))
             _check_structure(body)
         return body
 
@@ -57,20 +57,19 @@ class BodyReader:
                     raise _cut_short()
                 body += message.get("body", b"")
                 more = message.get("more_body", False)
-                _check_size(len(body))
+                self._check_size(len(body))
             return bytes(body)
         finally:
             self._arriving -= counted
             body.clear()  # an error's traceback keeps this frame
 
+    def _check_size(self, size: int) -> None:
+        if size > self._most_bytes:
+            raise TooLargeError(f"must be at most {self._most_bytes:,} bytes", "body")
+
 
 def _cut_short() -> MalformedError:
     return MalformedError("ended before its declared length", "body")
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise TooLargeError(f"must be at most {MAX_BODY_BYTES:,} bytes", "body")
 
 
 def _check_structure(body: bytes) -> None:

@@ -11,8 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gittins.errors import AuthError, UnavailableError
 from gittins_service import metrics
-from gittins_service.auth import ROLE, Guard
-from gittins_service.bodies import JSON, BodyReader
+from gittins_service.auth import CALLER, ROLE, Guard, Role
+from gittins_service.bodies import JSON, MAX_PAGE_BODY_BYTES, BodyReader
 from gittins_service.disconnects import RECEIVE, disconnect
 from gittins_service.errors import error_response
 from gittins_service.fast_path import FastRoute, fast_route
@@ -34,6 +34,7 @@ class ServiceMiddleware:
 
     def __init__(self, app: ASGIApp, service: FastAPI, guard: Guard) -> None:
         self._app, self._guard, self._bodies = app, guard, BodyReader(json_only=guard.keyless)
+        self._page_bodies = BodyReader(json_only=False, most_bytes=MAX_PAGE_BODY_BYTES)
         self._routes = [(entry, fast_route(entry)) for entry in route_entries(service)]
         self._found: dict[tuple[str, str], Found] = {}
         # The handler of last resort belongs to the outermost middleware.
@@ -50,8 +51,11 @@ class ServiceMiddleware:
         RECEIVE.set(receive)
         try:
             try:
-                scope[ROLE] = self._guard.admit(headers, entry is not None and entry.public)
-                body = b"" if method in ("GET", "HEAD") else await self._bodies.read(method, headers, receive)
+                public, for_pages = (entry.public, entry.for_pages) if entry else (False, False)
+                role = scope[ROLE] = self._guard.admit(headers, public, for_pages)
+                CALLER.set(role)
+                bodies = self._page_bodies if for_pages and role < Role.SERVING else self._bodies
+                body = b"" if method in ("GET", "HEAD") else await bodies.read(method, headers, receive)
                 if fast is None:
                     watched = _WatchedSend(send)
                     return await self._app(scope, _replaying(body, receive), watched)
@@ -74,7 +78,7 @@ class ServiceMiddleware:
         """The service has no WebSocket route, but one that is added needs a key too."""
         if scope["type"] == "websocket":
             try:
-                scope[ROLE] = self._guard.admit(dict(reversed(scope["headers"])), to_public=False)
+                scope[ROLE] = self._guard.admit(dict(reversed(scope["headers"])), to_public=False, to_pages=False)
             except AuthError:
                 return await send({"type": "websocket.close", "code": WS_1008_POLICY_VIOLATION})
         return await self._app(scope, receive, send)

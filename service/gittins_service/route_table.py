@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.routing import RouteContext, iter_route_contexts
 from starlette.types import Scope
 
-from gittins_service.auth import is_public
+from gittins_service.auth import is_for_pages, is_public
 
 
 @dataclass(slots=True)
@@ -18,6 +18,7 @@ class RouteEntry:
     pattern: re.Pattern[str]
     methods: frozenset[str] | None
     public: bool
+    for_pages: bool
     context: RouteContext
 
     def takes(self, method: str) -> bool:
@@ -31,8 +32,9 @@ def route_entries(app: FastAPI) -> list[RouteEntry]:
         if context.path is not None:
             named = context.methods
             methods = frozenset({*named, "HEAD"} if "GET" in named else named) if named else None
-            public = is_public(context.endpoint or context.app)
-            entries.append(RouteEntry(context.path, context.path_regex, methods, public, context))
+            target = context.endpoint or context.app
+            marks = is_public(target), is_for_pages(target)
+            entries.append(RouteEntry(context.path, context.path_regex, methods, *marks, context))
     return entries
 
 

@@ -2,7 +2,10 @@
 
 import ipaddress
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+from pydantic import HttpUrl, ValidationError
 
 from gittins._base import checks
 from gittins.errors import InputError
@@ -18,14 +21,20 @@ class ServiceSettings:
     api_key: str | None = field(default=None, repr=False)
     serving_key: str | None = field(default=None, repr=False)
     drain_seconds: int = 30
+    page_key: str | None = field(default=None, repr=False)
+    allowed_origins: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.api_key is None and not is_loopback(self.host):
             raise InputError(f"others can reach {self.host}, so set GITTINS_API_KEY first", "host")
         if self.serving_key is not None and self.api_key in (None, self.serving_key):
             raise InputError("needs a different GITTINS_API_KEY beside it", "GITTINS_SERVING_KEY")
+        if self.page_key is not None and (self.api_key is None or self.page_key in (self.api_key, self.serving_key)):
+            raise InputError("needs GITTINS_API_KEY beside it, and must differ from the other keys", "GITTINS_PAGE_KEY")
         checks.api_key(self.api_key or "", "GITTINS_API_KEY")
         checks.api_key(self.serving_key or "", "GITTINS_SERVING_KEY")
+        checks.api_key(self.page_key or "", "GITTINS_PAGE_KEY")
+        object.__setattr__(self, "allowed_origins", tuple(map(_origin, self.allowed_origins)))
 
     @classmethod
     def from_environment(cls, **given: str | None) -> "ServiceSettings":
@@ -52,10 +61,22 @@ class ServiceSettings:
             text("api_key"),
             text("serving_key"),
             whole("drain_seconds", cls.drain_seconds, 0, 3_600),
+            text("page_key"),
+            tuple((text("allowed_origins") or "").replace(",", " ").split()),
         )
 
     def as_environment(self) -> dict[str, str]:
-        return {f"GITTINS_{name.upper()}": str(value) for name, value in vars(self).items() if value is not None}
+        values = vars(self) | {"allowed_origins": ",".join(self.allowed_origins)}
+        return {f"GITTINS_{name.upper()}": str(value) for name, value in values.items() if value is not None}
+
+
+def _origin(given: str) -> str:
+    """The origin as a browser writes it: in lower case and ASCII, with no default port and no slash."""
+    with suppress(ValidationError):
+        url = HttpUrl(given)
+        if "*" not in given and url.path == "/" and not (url.username or url.password or "?" in given or "#" in given):
+            return str(url).removesuffix("/")
+    raise InputError(f"must each be like https://example.org, with no path or *, not {given!r}", "allowed_origins")
 
 
 def is_loopback(host: str) -> bool:

@@ -331,7 +331,8 @@ def test_the_document_says_which_routes_need_a_key(make_app):
     document = replies(make_app(**KEYS), [("GET", "/openapi.json", None)], [SERVING])[0].json()
     assert document["security"] == [{"key": []}]
     operations = [(path, each) for path, methods in document["paths"].items() for each in methods.values()]
-    assert [path for path, each in operations if each.get("security") == []] == ["/healthz", "/readyz"]
+    link = "/c/{name}/{decision}"
+    assert [path for path, each in operations if each.get("security") == []] == [*[link] * 2, "/healthz", "/readyz"]
     assert "HTTPValidationError" not in document["components"]["schemas"]
 
 

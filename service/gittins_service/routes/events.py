@@ -18,8 +18,10 @@ from gittins.results.campaigns import (
 )
 from gittins.results.settings import MAX_DECISIONS, CountsBatch
 from gittins_service import fields
+from gittins_service.auth import CALLER, Role, for_pages
 from gittins_service.fast_path import fast
 from gittins_service.fields import STRICT, IdempotencyKey, at_most, described
+from gittins_service.pages import page_click, page_decide
 from gittins_service.routing import service_router
 
 DecisionIds = Annotated[list[str], at_most(MAX_DECISIONS)]
@@ -54,16 +56,20 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
 
     @routes.post("/{name}/choose")
     @fast
+    @for_pages
     async def decide(name: str, body: DecideBody, idempotency_key: IdempotencyKey = None) -> Decisions:
         """Which ad? Each decision counts as an impression. Ids in `eligible` that name no arm are passed over."""
         body["request_id"] = fields.idempotency_id(idempotency_key, body.get("request_id"), "request_id")
-        return await campaigns().apply(name, Decide(**body))
+        decide = page_decide if CALLER.get() < Role.SERVING else Decide
+        return await campaigns().apply(name, decide(**body))
 
     @routes.post("/{name}/clicks")
     @fast
+    @for_pages
     async def clicks(name: str, body: ClicksBody) -> Receipt:
         """These decisions were clicked. Each counts once, however often it is sent."""
-        return await campaigns().apply(name, Click(**body))
+        click = page_click if CALLER.get() < Role.SERVING else Click
+        return await campaigns().apply(name, click(**body))
 
     @routes.post("/{name}/void")
     async def void(name: str, body: VoidBody) -> Receipt:
