@@ -200,27 +200,33 @@ def peer(log: Path) -> None:
 def write_log(path: Path, rows: int) -> None:
     """A log of eight ads and twelve segments with a holdout of 10%, as CSV or Parquet."""
     rng, size = np.random.default_rng(0), min(rows, 250_000)
-    holdout, contexts = rng.random(size) < 0.1, pa.array([f'{{"segment":"{number}"}}' for number in range(12)])
-    arm, clicked = holdout * rng.integers(8, size=size), rng.random(size) < 0.015
-    columns = {
-        "time": 1.8e9 + np.arange(size) / 8,
-        "decision": [rng.bytes(20).hex() for _ in range(size)],
-        "arm": pa.array(ADS).take(arm),
-        "position": np.ones(size, int),
-        "context": contexts.take(rng.integers(12, size=size)),
-        "propensity": 0.0125 + 0.9 * (arm == 0),
-        "holdout": holdout,
-        "value": np.ones(size),
-        "reward": 1.0 * clicked,
-        "clicked": clicked,
-        "voided": np.zeros(size, bool),
-        "eligible": np.full(size, 8),
-        "holdout_share": np.full(size, 0.1),
-    }
-    table, writer = pa.table(columns), pyarrow.csv.CSVWriter if path.suffix == ".csv" else pyarrow.parquet.ParquetWriter
-    with writer(path, table.schema) as file:
+    ids = pa.array([rng.bytes(20).hex() for _ in range(size)])
+    contexts = pa.array([f'{{"segment":"{number}"}}' for number in range(12)])
+
+    def part(start: int) -> pa.Table:
+        holdout, clicked = rng.random(size) < 0.1, rng.random(size) < 0.015
+        arm = holdout * rng.integers(8, size=size)
+        columns = {
+            "time": 1.8e9 + (start + np.arange(size)) / 8,
+            "decision": ids,
+            "arm": pa.array(ADS).take(arm),
+            "position": np.ones(size, int),
+            "context": contexts.take(rng.integers(12, size=size)),
+            "propensity": 0.0125 + 0.9 * (arm == 0),
+            "holdout": holdout,
+            "value": np.ones(size),
+            "reward": 1.0 * clicked,
+            "clicked": clicked,
+            "voided": np.zeros(size, bool),
+            "eligible": np.full(size, 8),
+            "holdout_share": np.full(size, 0.1),
+        }
+        return pa.table(columns)
+
+    writer = pyarrow.csv.CSVWriter if path.suffix == ".csv" else pyarrow.parquet.ParquetWriter
+    with writer(path, part(0).schema) as file:
         for start in range(0, rows, size):
-            file.write_table(table.set_column(0, "time", pa.array(columns["time"] + start / 8)))
+            file.write_table(part(start))
 
 
 def run() -> Iterator[tuple[str, float, str]]:
