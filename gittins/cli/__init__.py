@@ -15,6 +15,7 @@ __all__: list[str] = []
 _COMMANDS = {
     "index": "the index of one arm",
     "choose": "rank the ads in a report, or split a batch of impressions among them",
+    "weights": "print tomorrow's weights from the latest reports",
     "prior": "fit a Beta prior to a report",
     "evaluate": "estimate from a decision log what another policy would have earned",
     "serve": "run the HTTP service",

@@ -26,21 +26,19 @@ def run(options: Namespace) -> None:
     if options.standings and options.count is not None:
         raise InputError("give --standings or --count, but not both")
     report = shared.report(options)
-    arms, effective = {arm.id: arm for arm in report.arms}, breakdown.effective_arms(report)
 
-    from gittins.policy.allocate import allocate
     from gittins.policy.choose import choose
 
     settings = {name: getattr(options, name) for name in ("gamma", "horizon", "prior", "seed")}
     if options.count is not None:
-        allocation = allocate(effective, options.count, **settings)
+        allocation = breakdown.allocation(report, options.count, **settings)
         if options.json:
             print_json({"allocation": allocation})
         else:
             print_table(("id", "impressions"), sorted(allocation.items(), key=lambda item: -item[1]))
         return
-    choice = choose(effective, standings=bool(options.standings), **settings)
-    result = asdict(choice)
+    choice = choose(breakdown.effective_arms(report), standings=bool(options.standings), **settings)
+    result, arms = asdict(choice), {arm.id: arm for arm in report.arms}
     for entry in result["ranking"]:
         entry.update(clicks=arms[entry["id"]].clicks, impressions=arms[entry["id"]].impressions)
     if options.json:
