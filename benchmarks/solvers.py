@@ -37,9 +37,13 @@ def run() -> Figures:
             partial(textbook, 1.0, 1.0, gamma, depth, 1e-6),
         )
         assert abs(ours().index - theirs()) < 3e-6
-        took = seconds(ours)
+        took, textbook_took = seconds(ours), seconds(theirs)
         yield f"G(1,1) at gamma {gamma}, certified to 1e-6", took * 1e3, "ms"
-        yield "  against the textbook method", seconds(theirs) / took, "x"
+        yield "  against the textbook method", textbook_took / took, "x"
+    # The textbook costs the same at any state. It keeps the depth that serves Beta(1, 1), though most need more.
+    for state in ((2.5, 61), (47, 12_198), (1e6, 1e8), (61, 2.5), (20, 20), (300, 300), (1e5, 1e5), (1e9, 1e9)):
+        took = seconds(partial(gittins.solve, *state, 0.9999, certify=True))
+        yield f"  the same at Beta({state[0]:g}, {state[1]:g})", textbook_took / took, "x"
 
     rng, times = np.random.default_rng(7), []
     for number in range(1_000):

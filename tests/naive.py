@@ -13,19 +13,20 @@ def bisect(surplus, low, high, steps=52):
     return (low + high) / 2
 
 
-def bernoulli_index(alpha, beta, gamma=1.0, horizon=None):
-    """Bisection on the pay, with backward induction over the whole triangle."""
+def bernoulli_surplus(alpha, beta, gamma, horizon, pay):
+    """What trying the arm gains over retiring on the pay, by backward induction over the whole triangle."""
     pulls = horizon or math.ceil(30 / -math.log(gamma))
+    value = np.zeros(pulls + 1)
+    for t in range(pulls - 1, -1, -1):
+        mean = (alpha + np.arange(t + 1)) / (alpha + beta + t)
+        stay = mean - pay + gamma * (mean * value[1:] + (1 - mean) * value[:-1])
+        value = np.maximum(stay, 0)
+    return stay[0]
 
-    def surplus(pay):
-        value = np.zeros(pulls + 1)
-        for t in range(pulls - 1, -1, -1):
-            mean = (alpha + np.arange(t + 1)) / (alpha + beta + t)
-            stay = mean - pay + gamma * (mean * value[1:] + (1 - mean) * value[:-1])
-            value = np.maximum(stay, 0)
-        return stay[0]
 
-    return bisect(surplus, alpha / (alpha + beta), 1.0)
+def bernoulli_index(alpha, beta, gamma=1.0, horizon=None):
+    """Bisection on the pay."""
+    return bisect(functools.partial(bernoulli_surplus, alpha, beta, gamma, horizon), alpha / (alpha + beta), 1.0)
 
 
 def normal_index(n, gamma, horizon):

@@ -31,7 +31,7 @@ SURPLUS = record_type(least=np.float64, time=np.float64, most=np.float64)
 
 
 @inlined
-def _worth_of_knowing(n: float, mean: float, miss: float, gain: float, pay: float, unpaid: float) -> float:
+def worth_of_knowing(n: float, mean: float, miss: float, gain: float, pay: float, unpaid: float) -> float:
     """An upper bound on E(θ−λ)⁺ − (m−λ)⁺, for θ ~ Beta(n·mean, n·miss), λ = pay = 1 − unpaid."""
     variance = mean * miss / (n + 1.0)
     bound = 0.5 * variance / (math.sqrt(gain * gain + variance) + abs(gain))
@@ -105,7 +105,7 @@ def sweep(
             low, high = top + 1, top
             for s in range(top, -1, -1):
                 gain, m = gain0 + (s - centre) * share, (alpha + s) * share
-                extra = _worth_of_knowing(n + t, m, (beta + (t - s)) * share, gain, pay, unpaid)
+                extra = worth_of_knowing(n + t, m, (beta + (t - s)) * share, gain, pay, unpaid)
                 w[s], time[s] = max(gain, 0.0) * rest, rest if gain > 0.0 else 0.0
                 # The first pull is made before θ is told.
                 most[s] = max(gain * min(rest, 1.0) + (max(gain, 0.0) + extra) * max(rest - 1.0, 0.0), 0.0)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gittins.errors import LimitError
-from gittins.solvers import banded, strided
+from gittins.solvers import banded, strided, strip
 from gittins.solvers.calibrate import Sweep, calibrate
 from gittins.solvers.query import Tolerance, look_ahead
 from gittins.solvers.refine import refine
@@ -51,8 +51,8 @@ def solve(
                 f"a certificate here takes {cells:.1g} cells a sweep, and the limit is {MAX_CELLS:g}", "certify"
             )
         raise LimitError(f"is too small for this look-ahead; about {2 * error:.1g} can be met", "tol")
-    if cells > _COLD_CELLS:  # from just above a good guess, one sweep can close the bracket
-        guess += 0.55 * min(exact(guess), 1e-4 * guess)
+    if cells > _COLD_CELLS and (found := _certified_from_good_guess(alpha, beta, gamma, horizon, guess, exact)):
+        return found
     return _certified(alpha, beta, gamma, horizon, guess, exact)
 
 
@@ -84,6 +84,44 @@ def _cells(alpha: float, beta: float, gamma: float, horizon: float, bonus: float
     return depth * (60.0 + min(depth, math.sqrt(1.3 * c * depth * pay * (1.0 - pay))))
 
 
+def _rounding(gamma: float, horizon: float, depth: int) -> float:
+    """The most that rounding in a sweep can move a bonus, as a share of it."""
+    return banded.ROUNDING * (8.0 + min(depth, look_ahead(gamma, horizon)))
+
+
+def _certified_from_good_guess(
+    alpha: float, beta: float, gamma: float, horizon: float, guess: float, tolerance: Tolerance
+) -> Solution | None:
+    """A lower bound from one tangent, and a proof that the arm is not worth a pay just above it. None if that fails."""
+    mean, miss = alpha / (alpha + beta), beta / (alpha + beta)
+    at = partial(strip.Problem, alpha, beta, gamma, horizon)
+
+    def allowed(bonus: float) -> float:
+        return min(tolerance(bonus), 1e-3 * (miss - bonus))  # so that 1 − index has digits too
+
+    def lower_sweep(bonus: float) -> tuple[float, float, float]:
+        surplus, time = strip.sweep(at(bonus), below, False)
+        return surplus, time, surplus
+
+    for margin in (1.0, 0.1, 1e-3):
+        if not (0.0 < guess < miss and allowed(guess) > 1e-14 * guess):
+            break
+        below, above = (strip.plan(at(guess), upper, margin * allowed(guess)) for upper in (False, True))
+        rounding = _rounding(gamma, horizon, max(below.depth, above.depth))
+        surplus, time, _ = lower_sweep(guess)
+        lower = guess + surplus / time
+        if 30.0 * (lower - guess) ** 2 > guess * allowed(guess):  # the tangent is too far from the root to be tight
+            lower = calibrate(lower_sweep, guess, miss, lambda bonus: 0.1 * allowed(bonus)).lower
+        guess, upper = lower, lower + 0.99 * allowed(lower) - 2.0 * rounding * lower
+        if not lower < upper < miss:
+            break
+        surplus, _ = strip.sweep(at(upper), above, True)
+        if surplus <= 0.0:
+            estimate = max(0.5 * (lower + upper + surplus / time), lower)
+            return Solution(mean, estimate, lower * (1.0 - rounding), upper * (1.0 + rounding), certified=True)
+    return None
+
+
 def _certified(alpha: float, beta: float, gamma: float, horizon: float, guess: float, tolerance: Tolerance) -> Solution:
     n = alpha + beta
     out = np.empty(1, banded.SURPLUS)
@@ -99,7 +137,7 @@ def _certified(alpha: float, beta: float, gamma: float, horizon: float, guess: f
     for margin in (1.0, 1e-1, 1e-3, 1e-6, 1e-12):
         depth, c, deviation = _plan(alpha, beta, gamma, horizon, guess, margin * tolerance(guess))
         spill = banded.spill(gamma, horizon, depth, c)
-        rounding = banded.ROUNDING * (8.0 + min(depth, look_ahead(gamma, horizon)))
+        rounding = _rounding(gamma, horizon, depth)
         if 4.0 * rounding * guess > tolerance(guess):
             break
         found = calibrate(sweep, guess, beta / n, allowed)
