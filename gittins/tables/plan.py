@@ -100,8 +100,8 @@ def assemble_lattice(grid: LatticeGrid, results: Iterator[tuple[Task, Floats]]) 
 def surface_tasks(name: str) -> list[Task]:
     """A task for each plane of nodes, then one for each plane of checks."""
     first, second, ahead = (axis.tolist() for axis in SURFACES[name].axes)
-    seconds = len(second) * len(ahead) * SURFACES[name].node_seconds
-    return [Task(surfaces.solve_nodes, (name, x, second, ahead), seconds) for x in first] + [
+    seconds, solved_ahead = len(second) * len(ahead) * SURFACES[name].node_seconds, SURFACES[name].solved_at[2].tolist()
+    return [Task(surfaces.solve_nodes, (name, x, second, solved_ahead), seconds) for x in first] + [
         Task(surfaces.solve_checks, (name, i, first, second, ahead), seconds / 2) for i in range(len(first) - 1)
     ]
 

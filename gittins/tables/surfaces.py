@@ -15,6 +15,9 @@ from gittins.tables.format import Surface
 from gittins.tables.specs import SURFACES, SurfaceSpec
 
 _TOLERANCES = {BERNOULLI: Tolerance(math.inf, 3e-4), GAUSSIAN: Tolerance(math.inf, 6e-4)}
+# With an `a` of 5 to 60 and a look-ahead of 50 to 4,000, the Gaussian solver's two coarsest strides can agree by
+# accident. This tolerance makes it take finer ones.
+_FINE_GAUSSIAN = Tolerance(math.inf, 3e-4)
 # A cell's error is a multiple of the worst seen in it and its neighbours, plus room for what a node and a
 # check could both miss, since one solver made both. At mid-range means the index has narrow kinks wherever it
 # passes a simple fraction. Checks can fall between those, so the multiple is larger there.
@@ -26,7 +29,8 @@ def query_at(spec: SurfaceSpec, first: float, second: float, ahead: float) -> Qu
     """The query that a point on a surface's axes stands for."""
     gamma, horizon = (1.0, ahead + 1.0) if spec.finite else (ahead / (ahead + 1.0), math.inf)
     second = second + 0.5 if spec.family == GAUSSIAN else first * second if spec.rare else second
-    return Query(spec.family, first, second, gamma, horizon, _TOLERANCES[spec.family])
+    fine = spec.family == GAUSSIAN and 5.0 < second < 60.0 and 50.0 < ahead < 4_000.0
+    return Query(spec.family, first, second, gamma, horizon, _FINE_GAUSSIAN if fine else _TOLERANCES[spec.family])
 
 
 def read_query(tables: Floats, query: Query, tolerance: Tolerance) -> tuple[float, float, float]:
@@ -69,8 +73,9 @@ def assemble(name: str, nodes: Floats, checks: Floats) -> Surface:
         safety[abs(np.log(first / second)) < math.log(_MID_RANGE_ODDS)] = _MID_RANGE_SAFETY
         height = np.log1p(height * n / first) - np.log1p(-height * n / second)
     coefficients = np.log(height)
-    for _ in axes:
-        coefficients = np.moveaxis(np.tensordot(_spline_fit(len(coefficients)), coefficients, 1), 0, -1)
+    for axis, solved_at, end_orders in zip(axes, spec.solved_at, spec.end_orders, strict=True):
+        places = np.log(solved_at / axis[0]) / math.log(axis[1] / axis[0])
+        coefficients = np.moveaxis(np.tensordot(_spline_fit(places, end_orders), coefficients, 1), 0, -1)
     seen = np.zeros([len(axis) - 1 for axis in axes], np.float32)
     surface = Surface(name, *axes, np.ascontiguousarray(coefficients, np.float32), seen)
 
@@ -83,10 +88,14 @@ def assemble(name: str, nodes: Floats, checks: Floats) -> Surface:
     return replace(surface, error=error.astype(np.float32))
 
 
-def _spline_fit(nodes: int) -> Floats:
-    """The matrix that takes values at even steps to their not-a-knot cubic B-spline's coefficients."""
-    system = np.zeros((nodes + 2, nodes + 2))
-    for i in range(nodes):
-        system[i, i : i + 3] = 1 / 6, 4 / 6, 1 / 6
-    system[nodes, :5] = system[nodes + 1, -5:] = 1, -4, 6, -4, 1
-    return np.asarray(np.linalg.inv(system)[:, :nodes])
+def _spline_fit(places: Floats, end_orders: tuple[int, int]) -> Floats:
+    """The matrix that takes values at `places`, which lie near 0, 1, 2..., to a cubic B-spline's coefficients.
+
+    At each end the coefficients' difference of the given order is 0. An order of 4 is the not-a-knot condition.
+    """
+    from scipy.interpolate import BSpline
+
+    nodes, (start, end) = len(places), end_orders
+    values = BSpline.design_matrix(places, np.arange(-3.0, nodes + 3), 3, extrapolate=True).toarray()
+    ends = np.diff(np.eye(nodes + 2), start, axis=0)[0], np.diff(np.eye(nodes + 2), end, axis=0)[-1]
+    return np.asarray(np.linalg.inv(np.vstack([values, *ends]))[:, :nodes])
