@@ -1,6 +1,8 @@
 """Commands, each from the start of its process, once the kernels are in the cache."""
 
+import os
 import subprocess
+import sys
 import tempfile
 import time
 from functools import partial
@@ -12,7 +14,26 @@ from processes import GITTINS, Server
 from timing import Figures, ads, seconds
 
 
+def index_against_imports() -> Figures:
+    """`gittins index` from a table, beside the imports that it cannot do without."""
+    imports = seconds(partial(subprocess.run, [sys.executable, "-c", "import numpy, h5py"], check=True), 2)
+    yield 'python -c "import numpy, h5py"', imports, "s"
+
+    def index(arguments: str, **environment: str) -> None:
+        command = [*GITTINS, "index", *arguments.split()]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=os.environ | environment)
+
+    def first_index() -> None:
+        with tempfile.TemporaryDirectory() as empty:
+            index("47 12198 --horizon 1e6", NUMBA_CACHE_DIR=empty)
+
+    for state in ("47 12198 --horizon 1e6", "12 90 --gamma 0.99", "2 3 --horizon 50", "--normal 0 1 1 --gamma 0.99"):
+        yield f"  gittins index {state}", seconds(partial(index, state), 2) / imports, "x the time"
+    yield "  the first of those with no kernel in the cache", seconds(first_index, 2) / imports, "x the time"
+
+
 def run() -> Figures:
+    yield from index_against_imports()
     with tempfile.TemporaryDirectory() as folder:
         for count in (4, 10_000):
             rows = (f"{arm.id},{arm.impressions},{arm.clicks}\n" for arm in ads(count))

@@ -81,6 +81,11 @@ class Arm:
     for Gaussian rewards of known variance; `mean`, `kappa`, `a` and `b` where the variance is unknown. Beside
     counts, `pending` holds further impressions whose clicks are still to come: they make the arm less worth trying
     again, and are not taken as misses.
+
+    Raises `InputError`, whose `field` names the argument at fault.
+
+    >>> Arm("dark", clicks=19, impressions=1204, value=0.42)
+    Arm(id='dark', clicks=19, impressions=1204, value=0.42)
     """
 
     id: str
@@ -114,8 +119,7 @@ class Arm:
         b: float | None = None,
         pending: int = 0,
     ) -> None:
-        fields = self.__dict__  # the quick way into a frozen class
-        fields["id"] = check_id(id)
+        fields: dict[str, Any] = {"id": check_id(id)}
         counted = clicks is not None or impressions is not None
         if not (mean is n is sigma is kappa is a is b is None):
             if counted or alpha is not None or beta is not None:
@@ -142,9 +146,14 @@ class Arm:
             fields["pending"] = checks.whole(pending, "pending")
         plain = type(value) is float and 0.0 <= value <= 1e30
         fields["value"] = value if plain else checks.number(value, "value", 0.0, 1e30)
+        object.__setattr__(self, "__dict__", fields)  # the quick way into a frozen class, and quick to read from
 
     def as_dict(self) -> dict[str, Any]:
-        """The fields that are set, as the HTTP interface takes them."""
+        """The fields that are set, as the HTTP interface takes them.
+
+        >>> Arm("new", alpha=1, beta=99).as_dict()
+        {'id': 'new', 'alpha': 1.0, 'beta': 99.0, 'value': 1.0}
+        """
         return dict(vars(self))
 
     def __repr__(self) -> str:

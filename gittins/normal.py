@@ -23,7 +23,11 @@ def index(
 ) -> Any:
     """The index of an arm whose rewards have deviation `sigma` and whose posterior is N(mean, sigma²/n).
 
-    The bonus over the mean is within 0.1% of the truth, or within `tol`. Arrays broadcast.
+    The bonus over the mean is within 0.1% of the truth, or within `tol`. Arrays broadcast. `gamma`, `horizon` and
+    the errors are those of `gittins.index`.
+
+    >>> round(index(0, 1, gamma=0.99), 2)
+    1.58
     """
     if {type(mean), type(n), type(sigma), type(gamma), type(horizon)} <= SCALAR_TYPES:
         centre, weight, scale = check_mean(mean), check_kappa(n, "n"), checks.positive(sigma, "sigma")

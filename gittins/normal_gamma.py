@@ -26,6 +26,10 @@ def index(
 
     From n rewards and no prior: kappa = n, a = (n−1)/2, and b is half their squared deviations' sum. The
     index is finite only for a > ½. Its bonus is within 0.1% of the truth, or within `tol`. Arrays broadcast.
+    `gamma`, `horizon` and the errors are those of `gittins.index`.
+
+    >>> round(index(2.1, kappa=30, a=14.5, b=58, horizon=10_000), 2)
+    3.07
     """
     if {type(mean), type(kappa), type(a), type(b), type(gamma), type(horizon)} <= SCALAR_TYPES:
         centre, weight, shape = check_mean(mean), check_kappa(kappa), check_shape(a)

@@ -37,7 +37,14 @@ def index(alpha: Any, beta: Any, gamma: Any = None, horizon: Any = None, tol: An
     """The Gittins index of Beta(alpha, beta): G with `gamma` alone, G^N with a `horizon`.
 
     The bonus over the mean is within 0.1% of the truth, or within `tol`. Tables answer where they can, and a
-    solver does otherwise. Arrays broadcast.
+    solver does otherwise. Arrays broadcast, and numbers give a float.
+
+    Raises `InputError`, whose `field` names the argument at fault, or `LimitError` past a stated limit.
+
+    >>> round(index(1, 1, gamma=0.9), 4)
+    0.7029
+    >>> index([47, 8], [12_198, 3_566], horizon=1e6).round(5).tolist()
+    [0.00509, 0.00477]
     """
     if {type(alpha), type(beta), type(gamma), type(horizon)} <= SCALAR_TYPES:
         alpha, beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")
@@ -57,7 +64,12 @@ def solve(
 ) -> Solution:
     """The index with bounds, never from a table.
 
-    The bounds are proven where that is quick, and estimated otherwise. `certify` insists on the proof.
+    The bounds are proven where that is quick, and estimated otherwise. `certify` insists on the proof. The other
+    arguments and the errors are those of `index`, for one state.
+
+    >>> found = solve(2.5, 7.25, gamma=0.99, tol=1e-8)
+    >>> round(found.index, 6), found.upper - found.lower <= 1e-8, found.certified
+    (0.430999, True, True)
     """
     from gittins.solvers import bernoulli  # here, so that importing this package does not load numba
 

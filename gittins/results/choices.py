@@ -47,7 +47,7 @@ class Choice:
     prior: list[float] | None = None
 
 
-def _deferrable(slot: Any) -> property:
+def _deferrable(slot: Any, doc: str) -> property:
     """A slot that may hold a function, which its result replaces when the slot is first read."""
     read, write = slot.__get__, slot.__set__
 
@@ -56,11 +56,11 @@ def _deferrable(slot: Any) -> property:
             write(owner, value := value())
         return value
 
-    return property(result, write)
+    return property(result, write, doc=doc)
 
 
 # Making the ranking takes longer than choosing, and many callers read only `arm`.
-Choice.ranking = _deferrable(Choice.ranking)  # type: ignore[assignment, misc]
+Choice.ranking = _deferrable(Choice.ranking, "All the arms, best first.")  # type: ignore[assignment, misc]
 
 
 @dataclass(slots=True)

@@ -30,6 +30,7 @@ class Indices:
     source: list[Source]
 
     def first(self) -> Index:
+        """The first state's entry."""
         return Index(self.index[0], self.mean[0], self.bonus[0], self.error[0], self.certified[0], self.source[0])
 
 

@@ -19,6 +19,7 @@ class Solution:
 
     @property
     def index(self) -> float:
+        """The best estimate of the index."""
         return self.mean + self.bonus
 
     @property
@@ -28,10 +29,12 @@ class Solution:
 
     @property
     def lower(self) -> float:
+        """The least that the index can be."""
         return self.mean + self.least_bonus - self._rounding
 
     @property
     def upper(self) -> float:
+        """The most that the index can be."""
         return self.mean + self.most_bonus + self._rounding
 
     @property
