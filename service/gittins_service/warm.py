@@ -57,7 +57,8 @@ def warm_up(tables: Tables) -> None:
 
 
 def _solvers(_: Tables) -> None:
-    bernoulli.solve(1.0, 1.0, 0.999, math.inf, DEFAULT)
+    for gamma in (0.9, 0.999):  # a certificate from the band, and one from the strip
+        bernoulli.solve(1.0, 1.0, gamma, math.inf, DEFAULT)
     gaussian.solve(1.0, math.inf, 0.5, math.inf, DEFAULT)
     markov.indices(np.eye(2), [0.0, 1.0], 0.5)
 
