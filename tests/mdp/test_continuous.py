@@ -1,5 +1,6 @@
 import json
 import pickle
+import sys
 from functools import partial
 
 import numpy as np
@@ -138,6 +139,19 @@ def test_leaving_the_bounds_ends_a_run_at_the_exit_value(solve, exit_value):
 
 
 @planners
+def test_a_plan_does_not_escape_its_costs_unless_told_that_it_may(solve):
+    def cost(states):
+        return -1 - (states[:, 0] - 0.3) ** 2
+
+    with pytest.raises(InputError, match="exit_value: is needed"):
+        solve(walk(reward=cost))
+    clipped = walk(reward=cost, step=lambda states, actions: np.clip(states + actions, -1, 1))
+    assert solve(clipped).rollout(0.9, 6).states[-1] == pytest.approx([0.3], abs=0.1)
+    out_of_time = walk(reward=cost, step=lambda states, actions: states + 0.5)
+    assert np.isnan(solve(out_of_time).rollout(0.9, 2).states[-1, 0])
+
+
+@planners
 def test_a_problem_that_always_ends_at_once(solve):
     found = solve(walk(step=lambda s, a: s + 5, reward=lambda s, a: -((a - s / 10) ** 2), exit_value=2))
     assert found.act([[0.55], [-1]]) == pytest.approx(np.array([[0.055], [-0.1]]), abs=1e-4)
@@ -197,11 +211,12 @@ def test_neighbours_agree_with_sorting():
         assert pick == cdist(states, np.vstack([support, states[picks[:place]]])).min(axis=1).argmax()
 
 
-@pytest.mark.parametrize("progress", [True, False])
-def test_a_long_run_shows_progress(progress, monkeypatch, capsys):
+@pytest.mark.parametrize(("progress", "terminal"), [(True, True), (True, False), (False, True)])
+def test_a_long_run_shows_progress_on_a_terminal(progress, terminal, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     monkeypatch.setattr(iteration, "QUIET_SECONDS", 0)
     mdp.grid_value_iteration(walk(), iterations=7, progress=progress)
-    assert ("of at most 7 iterations" in capsys.readouterr().err) == progress
+    assert ("of at most 7 iterations" in capsys.readouterr().err) == (progress and terminal)
 
 
 def test_plain_values_that_diverge_are_refused():

@@ -32,13 +32,20 @@ class ContinuousProblem:
         reward: `reward(states)` or `reward(states, actions)` returns what each step pays, with the shape (n,).
             Prefer the first where the action does not matter, since planners can then use the reward exactly.
         gamma: The discount, from 0 to 0.999999.
-        exit_value: The value of any state outside the box.
+        exit_value: The value of any state outside the box. The default is 0, and a planner then refuses a plan that
+            leaves the box to escape negative rewards.
         vectorized: If False, `step` and `reward` take one state and one action at a time, which is slower.
         state_names: A label for each dimension of the state, for plots.
 
     Raises:
         InputError: A bound is not finite or is out of order, or a function cannot take those arguments.
         LimitError: The state has more than 10 dimensions, or the action more than 4.
+
+    Example:
+        >>> from gittins import mdp
+        >>> walk = mdp.ContinuousProblem((0, 10), (-1, 1), step=lambda x, a: x + a, reward=lambda x: x[:, 0])
+        >>> walk.step([4.0], [0.5]).tolist(), float(walk.reward([4.0]))
+        ([4.5], 4.0)
     """
 
     def __init__(
@@ -49,7 +56,7 @@ class ContinuousProblem:
         reward: Callable[[Floats], ArrayLike] | Callable[[Floats, Floats], ArrayLike],
         *,
         gamma: float = 0.9,
-        exit_value: float = 0.0,
+        exit_value: float | None = None,
         vectorized: bool = True,
         state_names: Sequence[str] | None = None,
     ) -> None:
@@ -61,7 +68,8 @@ class ContinuousProblem:
         if self.reward_uses_action and not _takes(reward, 2):
             raise InputError("must be a function of states, or of states and actions", "reward")
         self.gamma = discount(gamma)
-        self.exit_value = checks.number(exit_value, "exit_value", -MAX_REWARD, MAX_REWARD)
+        self.exit_value_given = exit_value is not None
+        self.exit_value = checks.number(0 if exit_value is None else exit_value, "exit_value", -MAX_REWARD, MAX_REWARD)
         self.state_names = _names(state_names, len(self.state_bounds))
         self._step, self._reward, self._vectorized = step, reward, checks.flag(vectorized, "vectorized")
 

@@ -28,6 +28,7 @@ from gittins.mdp.continuous.plans import ContinuousPlan
 EARLY_RENEWALS = (1, 4, 7, 10, 13)
 RENEWALS = frozenset((*EARLY_RENEWALS, *(25 * 2**doubling for doubling in range(12))))
 MAX_HELD_UPDATES = 200
+ESCAPE_TRIES = 1_000  # random actions, in search of one that stays within the bounds
 QUIET_SECONDS = 2.0
 PROGRESS = "Value iteration: {n} of at most {total} iterations, {elapsed}{postfix}"
 DIVERGED = 1e40  # beyond the largest reward, earned for ever at the largest discount
@@ -71,9 +72,8 @@ def iterate(problem: ContinuousProblem, place: Placer, train: Trainer, schedule:
         rewards = problem.reward(states)
         estimate = _Estimate(problem, adds_reward, train(states, rewards).function(rewards))
 
-    with tqdm(
-        total=schedule.most, bar_format=PROGRESS, delay=QUIET_SECONDS, leave=False, disable=not schedule.progress
-    ) as bar:
+    hidden = None if schedule.progress else True  # None hides the bar unless there is a terminal
+    with tqdm(total=schedule.most, bar_format=PROGRESS, delay=QUIET_SECONDS, leave=False, disable=hidden) as bar:
         for iteration in range(1, schedule.most + 1):
             renewing = schedule.plain or iteration in RENEWALS
             if renewing:
@@ -94,6 +94,8 @@ def iterate(problem: ContinuousProblem, place: Placer, train: Trainer, schedule:
             bar.update()
             if iteration >= schedule.least and change <= schedule.tol:
                 break
+    if not problem.exit_value_given:
+        _check_no_escape(estimate, states, best)
     return ContinuousPlan(problem, estimate, states, iteration, change, change <= schedule.tol)
 
 
@@ -126,3 +128,21 @@ def _check_deterministic(problem: ContinuousProblem) -> None:
         first, second = function(states, actions), function(states, actions)
         if (np.abs(first - second) > 1e-6 * np.abs(first).max(axis=0)).any():
             raise InputError("gave two answers to the same question: return the mean outcome, not a random one", field)
+
+
+def _check_no_escape(estimate: _Estimate, states: Floats, best: Backup) -> None:
+    """Leaving the bounds may be the goal or a failure. Where it beats staying only by ending the costs, ask which."""
+    problem = estimate.problem
+    leaving = states[~problem.contains(best.next_states)]
+    if not len(leaving) or problem.reward(states, best.actions).min() >= 0:
+        return
+    rng = np.random.default_rng(0)
+    tries = leaving[rng.integers(len(leaving), size=ESCAPE_TRIES)]
+    reached = problem.step(tries, boxes.uniform(problem.action_bounds, ESCAPE_TRIES, rng))
+    staying = reached[problem.contains(reached)]
+    if len(staying) and estimate(staying).min() < 0:
+        raise InputError(
+            "is needed, because the plan would leave the bounds to escape negative rewards. Give 0 if leaving is the "
+            "goal, or a low value if it is a failure; or keep the state within the bounds in `step`",
+            "exit_value",
+        )

@@ -71,14 +71,21 @@ def gp_value_iteration(
         tol: Stop once an iteration moves the values by less than this share of their range (root mean square).
         plain: Follow the thesis: fit the whole value, on a newly perturbed grid, after each single backup.
         seed: Fixes where the support states go.
-        progress: Show a bar on standard error, if the run takes more than two seconds.
+        progress: Show a bar once the run has taken two seconds, if standard error is a terminal.
 
     Returns:
         The plan. Its `converged` is False if the iterations ran out first.
 
     Raises:
         InputError: An argument is wrong, or the problem's functions return a bad shape, a NaN or a random answer.
+            Or the plan would leave the bounds to escape negative rewards, and the problem has no `exit_value`.
         LimitError: There are more than 5,000 support states or 10,000 iterations.
+
+    Example:
+        >>> from gittins import mdp
+        >>> plan = mdp.gp_value_iteration(mdp.mountain_car(), seed=0)
+        >>> plan.rollout([-0.5, 0.0], steps=26).total > 16
+        True
     """
     trainer = _gaussian_process(kernel, _checked(problem).state_bounds)
     return _solve(problem, trainer, support, iterations, tol, plain, seed, progress)
@@ -116,6 +123,12 @@ def linear_value_iteration(
     Raises:
         InputError: As for `gp_value_iteration`.
         LimitError: As for `gp_value_iteration`, or there are more than 2,500 basis functions.
+
+    Example:
+        >>> from gittins import mdp
+        >>> plan = mdp.linear_value_iteration(mdp.mountain_car(), centres=10, seed=0)
+        >>> plan.rollout([-0.5, 0.0], steps=26).total > 10
+        True
     """
     box = _checked(problem).state_bounds
     if centres is None:
@@ -153,6 +166,13 @@ def grid_value_iteration(
     Raises:
         InputError: As for `gp_value_iteration`.
         LimitError: The grid would have more than a million states.
+
+    Example:
+        >>> from gittins import mdp
+        >>> walk = mdp.ContinuousProblem((0, 1), (-0.1, 0.1), lambda x, a: x + a, lambda x: x[:, 0], gamma=0.5)
+        >>> plan = mdp.grid_value_iteration(walk, side=11)
+        >>> plan.act([0.5]).round(2).tolist(), round(plan.value([1.0]), 2)
+        ([0.1], 2.0)
     """
     box = _checked(problem).state_bounds
     side = min(boxes.mesh_side(201**2, len(box)), 1001) if side is None else checks.whole(side, "side", 2)
