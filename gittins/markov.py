@@ -26,7 +26,25 @@ _BLOCK = 48
 
 
 def indices(transitions: ArrayLike, rewards: ArrayLike, gamma: float) -> Floats:
-    """Each state's index, as reward per pull. Row i of `transitions` holds the chances of each next state."""
+    """The exact Gittins index of every state of a finite Markov chain.
+
+    Args:
+        transitions: Shape (states, states). Row i holds the chance of each next state, and sums to 1.
+        rewards: Shape (states,). What a pull pays in each state.
+        gamma: The discount, from 0 to below 1.
+
+    Returns:
+        Each state's index, as a reward per pull, with the shape (states,).
+
+    Raises:
+        InputError: A shape or a number is wrong, or a row's sum is more than 1e-6 from 1.
+        LimitError: The chain has more than 10,000 states.
+
+    Example:
+        >>> from gittins import markov
+        >>> markov.indices([[0.5, 0.5], [0.0, 1.0]], [1.0, 3.0], gamma=0.9).round(3).tolist()
+        [2.636, 3.0]
+    """
     gamma = checks.number(gamma, "gamma", 0.0, 1.0)
     if gamma == 1.0:
         raise InputError("must be below 1", "gamma")

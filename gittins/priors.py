@@ -22,11 +22,26 @@ _LEAST_STRENGTH = 1e-7
 
 
 def fit_prior(arms: Iterable[Arm]) -> tuple[float, float]:
-    """The (alpha, beta) under which the arms' counts are likeliest. Arms without impressions are left out.
+    """The Beta prior under which the arms' counts are likeliest.
 
     Where the rates differ no more than by chance the likelihood rises without end, and such a prior would
     stop all learning. So alpha + beta is at most the arms' total impressions, and at most the impressions
     that bring 100 clicks at the pooled rate (100 misses, where the rate is above a half).
+
+    Args:
+        arms: Arms with `clicks` and `impressions`. Those without impressions are left out.
+
+    Returns:
+        The pair (alpha, beta), which `choose`, `allocate` and campaigns take as `prior`.
+
+    Raises:
+        InputError: Fewer than two arms have impressions, or no arm has both clicks and unclicked impressions.
+
+    Example:
+        >>> from gittins import Arm, fit_prior
+        >>> alpha, beta = fit_prior([Arm(f"ad {n}", clicks=n, impressions=1_000) for n in (5, 10, 30)])
+        >>> round(alpha / (alpha + beta), 3)
+        0.015
     """
     counts = [(arm.clicks or 0, arm.impressions) for arm in arms if arm.impressions]
     if len(counts) < 2:

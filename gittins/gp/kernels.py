@@ -108,6 +108,11 @@ class AMGE(MarginalisedKernel):
 
     Raises:
         InputError: An argument is out of range, or `form` is unknown.
+
+    Example:
+        >>> from gittins import gp
+        >>> gp.AMGE(length_scale=1.0, spread=0.1)([[0.0]], [[0.0], [1.0]]).round(3).tolist()
+        [[1.0, 0.577]]
     """
 
     def __init__(
@@ -153,6 +158,11 @@ class AMMAT(MarginalisedKernel):
 
     Raises:
         InputError: An argument is out of range.
+
+    Example:
+        >>> from gittins import gp
+        >>> gp.AMMAT(length_scale=1.0, spread=0.0)([[0.0]], [[0.0], [1.0]]).round(3).tolist()
+        [[1.0, 0.483]]
     """
 
     def __init__(

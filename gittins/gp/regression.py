@@ -70,6 +70,13 @@ def fit_map(
     Raises:
         InputError: A shape is wrong, a number is not finite, or a given `noise` is too small for the points.
         LimitError: There are more than 10,000 points or 200 dimensions.
+
+    Example:
+        >>> import numpy as np
+        >>> from gittins import gp
+        >>> X = np.linspace(0, 6, 30)[:, None]
+        >>> gp.fit_map(X, np.sin(X[:, 0]), noise=0.01).predict([[1.5]]).round(1).tolist()
+        [1.0]
     """
     points, values = _checked_data(X, y)
     if not isinstance(normalize_y, bool):

@@ -27,7 +27,14 @@ ROUNDING = 2 * float(np.finfo(np.float64).eps)
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """`values` are within `error` of the optimal ones, and `policy` loses at most twice that."""
+    """The solution of a problem with numbered states.
+
+    Attributes:
+        values: Each state's discounted reward under the best policy, to within `error`.
+        policy: Each state's action. Following these loses at most twice `error`.
+        error: A proven bound on the error of every value.
+        iterations: How many sweeps, or rounds of improvement, were run.
+    """
 
     values: Floats
     policy: NDArray[np.intp]
@@ -36,9 +43,27 @@ class Solution:
 
 
 def value_iteration(transitions: ArrayLike, rewards: ArrayLike, gamma: float, *, tol: float | None = None) -> Solution:
-    """Repeat the Bellman update until `error` is at most `tol`: by default 1e-9 of max|R|/(1−γ).
+    """Solve a known problem by repeating the Bellman update.
 
-    `transitions[s, a, s′]` is a probability. `rewards` is indexed by `[s, a]` or by `[s, a, s′]`.
+    Args:
+        transitions: Shape (states, actions, states). The chance of each next state.
+        rewards: Shape (states, actions), or (states, actions, states) if the next state matters.
+        gamma: The discount, from 0 to 0.999999.
+        tol: Stop once the error is at most this. The default is 1e-9 of max|reward|/(1 − gamma).
+
+    Returns:
+        The values, the policy and a proven bound on their error.
+
+    Raises:
+        InputError: A shape or a number is wrong, or a row of `transitions` is more than 1e-9 from summing to 1.
+        LimitError: An array has over 50 million entries, or `tol` cannot be reached.
+
+    Example:
+        >>> from gittins import mdp
+        >>> stay, move = [[1, 0], [0, 1]], [[0, 1], [1, 0]]
+        >>> found = mdp.value_iteration(list(zip(stay, move)), [[1, 0], [2, 0]], gamma=0.9)
+        >>> found.values.round(3).tolist(), found.policy.tolist()
+        ([18.0, 20.0], [1, 0])
     """
     gamma = discount(gamma)
     p, r = _checked(transitions, rewards)
@@ -60,9 +85,23 @@ def value_iteration(transitions: ArrayLike, rewards: ArrayLike, gamma: float, *,
 
 
 def policy_iteration(transitions: ArrayLike, rewards: ArrayLike, gamma: float) -> Solution:
-    """Evaluate a policy by a linear solve and improve it, until it stays the same.
+    """Solve a known problem by evaluating a policy and improving it, until it stays the same.
 
-    The arguments are those of `value_iteration`. The answer is exact but for rounding.
+    Args:
+        transitions, rewards, gamma: As for `value_iteration`.
+
+    Returns:
+        The values and the policy, which are exact but for rounding.
+
+    Raises:
+        InputError: As for `value_iteration`.
+        LimitError: An array has over 50 million entries.
+
+    Example:
+        >>> from gittins import mdp
+        >>> problem = mdp.chain()
+        >>> mdp.policy_iteration(problem.transitions, problem.rewards, gamma=0.99).policy.tolist()
+        [0, 0, 0, 0, 0]
     """
     gamma = discount(gamma)
     p, r = _checked(transitions, rewards)

@@ -22,7 +22,11 @@ Outcomes = list[tuple[float, int, float]]
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`outcomes[state, action]` lists what may follow: a probability, a target state and a reward each."""
+    """A test problem with numbered states, which starts in state 0.
+
+    Attributes:
+        outcomes: `outcomes[state, action]` lists what may follow, each as a probability, a target state and a reward.
+    """
 
     outcomes: NDArray[Any]
 
@@ -47,9 +51,18 @@ class Problem:
 
 
 def chain() -> Problem:
-    """Five states. Action 0 moves on, and pays 10 at the far end; action 1 goes back to the start and pays 2.
+    """The test problem Chain: five states in a row.
 
-    One time in five, each has the other's effect.
+    Action 0 moves on, and pays 10 at the far end. Action 1 goes back to the start, and pays 2. In 20% of steps an
+    action has the other's effect.
+
+    Returns:
+        The problem.
+
+    Example:
+        >>> from gittins import mdp
+        >>> mdp.chain().successors
+        [[0, 1], [0, 2], [0, 3], [0, 4], [0, 4]]
     """
 
     def outcomes(state: int, action: int) -> Outcomes:
@@ -60,7 +73,18 @@ def chain() -> Problem:
 
 
 def loop() -> Problem:
-    """Two loops of five steps. States 1–4 pay 1 whatever is done; 5–8 pay 2, but action 0 leaves early."""
+    """The test problem Loop: two loops of five steps, which meet in state 0.
+
+    The loop through states 1–4 pays 1, whatever is done. The loop through 5–8 pays 2, but action 0 leaves it early.
+
+    Returns:
+        The problem.
+
+    Example:
+        >>> from gittins import mdp
+        >>> mdp.loop().rewards[[4, 8]].tolist()
+        [[1.0, 1.0], [2.0, 2.0]]
+    """
 
     def outcomes(state: int, action: int) -> Outcomes:
         if state == 0:
@@ -73,9 +97,24 @@ def loop() -> Problem:
 
 
 def maze(slip: float = 0.1) -> Problem:
-    """33 squares times 8 sets of flags. The step into the goal pays 1 a flag, and lands on the start.
+    """The test problem Maze: collect three flags, and carry them to the goal.
 
-    With probability `slip` a move goes sideways instead.
+    A state is one of 33 squares and one of 8 sets of flags. The step into the goal pays 1 for each flag, and lands on
+    the start.
+
+    Args:
+        slip: The chance that a move goes sideways.
+
+    Returns:
+        The problem.
+
+    Raises:
+        InputError: `slip` is not from 0 to 1.
+
+    Example:
+        >>> from gittins import mdp
+        >>> mdp.maze().transitions.shape
+        (264, 4, 264)
     """
     slip = checks.number(slip, "slip", 0, 1)
     marks = {(y, x): mark for y, row in enumerate(MAZE) for x, mark in enumerate(row) if mark != "#"}

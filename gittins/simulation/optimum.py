@@ -50,9 +50,25 @@ class Optimum:
 def optimal_values(
     arms: Iterable[Arm], horizon: int, gamma: float = 1.0, *, by_index: bool = False
 ) -> dict[str, float]:
-    """Q*_H: for each arm, the expected return of pulling it now and playing best for the rest of the horizon.
+    """The exact optimum of a small bandit, Q*_H.
 
-    With `by_index`, the rest is played by G^N, with N the pulls left.
+    Args:
+        arms: Arms with clicks, which are added to a uniform prior, or with `alpha` and `beta`.
+        horizon: The pulls left. The limit allows 2 arms and 161 pulls, 3 and 49, or 5 and 19.
+        gamma: The discount, from 0 to 1.
+        by_index: After the first pull, play the highest index G^N, with N the pulls left, and not the optimum.
+
+    Returns:
+        For each arm's id, the expected reward of pulling that arm now and playing on to the horizon.
+
+    Raises:
+        InputError: An argument is out of range, or the arms have Gaussian rewards.
+        LimitError: The pulls can reach more than 30 million joint beliefs.
+
+    Example:
+        >>> from gittins import Arm, simulation
+        >>> round(simulation.optimal_values([Arm("a"), Arm("b")], horizon=2)["a"], 4)
+        1.0833
     """
     listed = check_arms(arms)
     states = arm_posteriors(listed, UNIFORM_PRIOR).states

@@ -11,10 +11,15 @@ from gittins._base.arrays import Floats, Integers
 
 @dataclass
 class Outcome:
-    """An entry for each run: its return, its pseudo-regret, and whether the best arm led its last tenth.
+    """One policy's results in a simulation. Amounts are weighted by the arms' values.
 
-    `best_share` is the share of that tenth's pages which showed the best arm. Both are for the largest segment.
-    `curve` is the mean pseudo-regret after each of `impressions`. Amounts are weighted by the arms' values.
+    Attributes:
+        earned: Each run's total reward.
+        lost: Each run's lost clicks: what the best arm was expected to earn, less what the arms shown were.
+        best_on_top: For each run, whether the best arm was shown most in its last 10%, in the largest segment.
+        impressions: The times at which `curve` is measured.
+        curve: The mean of the lost clicks at each of those times.
+        best_share: For each run, the share of that last 10% of pages which showed the best arm.
     """
 
     earned: Floats
@@ -27,9 +32,15 @@ class Outcome:
 
 @dataclass
 class Summary:
-    """Means over runs, each with the half-width of its 95% interval.
+    """One policy's means over all runs.
 
-    `difference` is this policy's loss less the first policy's, run by run; below 0 this one wins.
+    Attributes:
+        policy: The policy's label.
+        earned, lost: The mean reward, and the mean lost clicks.
+        difference: The mean of this policy's loss less the first policy's. Below 0, this policy wins.
+        lost_interval, difference_interval: Half the width of those means' 95% intervals.
+        worst_tenth: The mean loss in the worst 10% of runs.
+        best_on_top: The share of runs that ended with the best arm shown most.
     """
 
     policy: str
@@ -43,6 +54,21 @@ class Summary:
 
 
 def summarise(outcomes: dict[str, Outcome]) -> list[Summary]:
+    """Compare each policy with the first, run by run.
+
+    Args:
+        outcomes: What `simulate` returned.
+
+    Returns:
+        A summary for each policy, in the same order.
+
+    Example:
+        >>> from gittins.simulation import Scenario, simulate, summarise
+        >>> outcomes = simulate(Scenario([0.1, 0.3], impressions=500), ["uniform", "thompson"], runs=20)
+        >>> thompson = summarise(outcomes)[1]
+        >>> thompson.difference + thompson.difference_interval < 0
+        True
+    """
     from scipy.special import stdtrit
 
     first = next(iter(outcomes.values())).lost

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, StrMethodFormatter
 
 from gittins._base.figures import figure_in
 from gittins.simulation.outcomes import Outcome
@@ -21,7 +21,7 @@ def draw(outcomes: dict[str, Outcome], lost: str, path: Path) -> None:
         top = 1.1 * max(best, *(outcome.curve[-1] for outcome in near))
         curves.set(xlabel="impressions", ylabel=lost, ylim=(0, top), title=f"Mean {lost}")
         curves.xaxis.set_major_formatter(EngFormatter(sep=""))
-        curves.legend(fontsize="small", loc="lower right")
+        figure.legend(loc="outside lower center", ncols=min(len(outcomes), 3), frameon=False)
 
         drawn = boxes.boxplot(
             [outcome.lost for outcome in outcomes.values()],
@@ -34,4 +34,6 @@ def draw(outcomes: dict[str, Outcome], lost: str, path: Path) -> None:
             box.set(facecolor=f"C{number}", alpha=0.7)
         boxes.set_xticks(np.arange(1, len(outcomes) + 1), list(outcomes), rotation=20, ha="right")
         boxes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(best / 2)))
-        boxes.set(ylabel=lost, ylim=(0, None), title="Run by run (whiskers at 5% and 95%)")
+        boxes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+        most = max(best, *(outcome.lost.max() for outcome in outcomes.values()))
+        boxes.set(ylabel=lost, ylim=(0, 1.5 * most), title="Run by run (whiskers at 5% and 95%)")

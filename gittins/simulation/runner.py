@@ -35,9 +35,28 @@ def simulate(
     seed: int | None = 0,
     progress: bool = False,
 ) -> dict[str, Outcome]:
-    """Run each policy `runs` times on each of the scenario's problems. Run i faces the same luck under all.
+    """Run policies on a scenario. Run i faces the same luck under every policy.
 
-    `policies` are names, or a mapping from labels to names or to your own functions of a `View`.
+    Args:
+        scenario: The arms and their traffic.
+        policies: Names such as "default" and "thompson", or a mapping from labels to names or to your own functions
+            from a `View` to scores.
+        runs: How often to run each policy on each of the scenario's problems.
+        seed: Fixes the luck. None gives new luck each time.
+        progress: Show a bar, if standard error is a terminal.
+
+    Returns:
+        The outcome for each policy's label.
+
+    Raises:
+        InputError: A policy is unknown or returns bad scores, or there are fewer than 2 runs in all.
+        LimitError: There are over a million runs in all, or over 1e12 decisions × arms for one policy.
+
+    Example:
+        >>> from gittins.simulation import Scenario, simulate
+        >>> outcomes = simulate(Scenario([0.1, 0.3], impressions=500), ["uniform"], runs=200)
+        >>> round(outcomes["uniform"].lost.mean())
+        50
     """
     given = policies if isinstance(policies, Mapping) else {name: name for name in policies}
     if not given or isinstance(policies, str):
@@ -64,8 +83,9 @@ def simulate(
     )
     chunks = [np.arange(start, min(start + size, total)) // runs for start in range(0, total, size)]
     stop = threading.Event()
+    hidden = None if progress else True  # None hides the bar unless there is a terminal
     with (
-        tqdm(total=len(chosen) * total * decisions, unit=" decisions", unit_scale=True, disable=not progress) as bar,
+        tqdm(total=len(chosen) * total * decisions, unit=" decisions", unit_scale=True, disable=hidden) as bar,
         ThreadPoolExecutor(CORES) as pool,
     ):
         try:

@@ -23,13 +23,30 @@ _DEFAULT_DECISIONS = 2_000
 
 @dataclass(init=False)
 class Scenario:
-    """Arms with true click `rates`, or with Gaussian rewards of those means if `sigma` is given.
+    """The arms and the traffic to simulate. Times count impressions, or pages where a page has several slots.
 
-    `rates` is one list, or a row for each of several problems. Times count impressions. One decision serves a
-    `block` of them; by default a run has at most 2,000 decisions. Clicks come after an exponential `delay` of
-    that mean, and are reported only every `batch`. Over a run each log-rate (or each mean, in units of sigma)
-    wanders with the standard deviation `drift`. Every policy forgets with the `half_life`. `traffic` is a
-    `Traffic`, or the name of one in `WORLDS`. Where it has several slots, `impressions` and the times count pages.
+    Args:
+        rates: Each arm's true click rate. A row for each of several problems may be given instead.
+        impressions: The length of a run.
+        values: What a click on each arm is worth.
+        sigma: If given, rewards are Gaussian with this standard deviation, and `rates` are their means.
+        block: The impressions served in one step, between two arrivals of clicks. By default a run has at most
+            2,000 steps.
+        delay: The mean of a click's delay, which is exponential.
+        batch: Clicks are reported only this often.
+        drift: The standard deviation of each log-rate's wandering over a run; for Gaussian means, in units of `sigma`.
+        half_life: Every policy forgets at this pace.
+        traffic: A `Traffic`, or the name of one in `WORLDS`.
+
+    Raises:
+        InputError: An argument is out of range, or there are fewer than two arms or fewer arms than slots.
+        LimitError: There are too many arms, or a run would have over a million steps.
+
+    Example:
+        >>> from gittins.simulation import Scenario
+        >>> scenario = Scenario([0.010, 0.012], impressions=100_000, delay=2_000, traffic="swing")
+        >>> scenario.arm_count, scenario.block, scenario.late
+        (2, 50, True)
     """
 
     rates: Floats
@@ -91,6 +108,7 @@ class Scenario:
 
     @property
     def arm_count(self) -> int:
+        """The number of arms in each problem."""
         return int(self.rates.shape[1])
 
     @property

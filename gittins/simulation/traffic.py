@@ -20,10 +20,27 @@ ArmPart = Callable[[np.random.Generator, Floats, Floats], Floats]  # to the shap
 
 @dataclass(frozen=True)
 class Swing:
-    """A level part: rates are multiplied by 1 + size·sin, with `cycles` in a run, from a random phase."""
+    """A part of a `Traffic`'s level: all rates rise and fall in a sine wave, from a random phase.
+
+    Args:
+        size: The share by which rates rise and fall, from 0 to 0.999.
+        cycles: The waves in one run.
+
+    Raises:
+        InputError: An argument is out of range.
+
+    Example:
+        >>> from gittins.simulation import Swing, Traffic
+        >>> Traffic(level=(Swing(0.2),)).level
+        (Swing(size=0.2, cycles=7.0),)
+    """
 
     size: float = 0.4
     cycles: float = 7.0
+
+    def __post_init__(self) -> None:
+        checks.number(self.size, "size", 0.0, 0.999)
+        checks.number(self.cycles, "cycles", 0.0, 1e9)
 
     def __call__(self, rng: np.random.Generator, times: Floats) -> Floats:
         return np.log1p(self.size * np.sin(2.0 * np.pi * (self.cycles * times + rng.random())))
@@ -31,9 +48,24 @@ class Swing:
 
 @dataclass(frozen=True)
 class Decay:
-    """A level part: log-rates fall evenly, by `size` in all."""
+    """A part of a `Traffic`'s level: all log-rates fall evenly over the run.
+
+    Args:
+        size: The whole fall, from −10 to 10. A negative size is a rise.
+
+    Raises:
+        InputError: An argument is out of range.
+
+    Example:
+        >>> from gittins.simulation import Decay, Traffic
+        >>> Traffic(level=(Decay(0.5),)).level
+        (Decay(size=0.5),)
+    """
 
     size: float = 0.7
+
+    def __post_init__(self) -> None:
+        checks.number(self.size, "size", -10.0, 10.0)
 
     def __call__(self, rng: np.random.Generator, times: Floats) -> Floats:
         return -self.size * times
@@ -41,11 +73,30 @@ class Decay:
 
 @dataclass(frozen=True)
 class Bots:
-    """A level part: rates are multiplied by `factor` in `bursts`, each lasting the share `length` of the run."""
+    """A part of a `Traffic`'s level: bursts of visitors who seldom click, at random times.
+
+    Args:
+        bursts: How many there are in a run.
+        length: The share of the run that each lasts.
+        factor: What every rate is multiplied by in a burst. It must be above 0.
+
+    Raises:
+        InputError: An argument is out of range.
+
+    Example:
+        >>> from gittins.simulation import Bots, Traffic
+        >>> Traffic(level=(Bots(bursts=1),)).level
+        (Bots(bursts=1, length=0.02, factor=0.1),)
+    """
 
     bursts: int = 3
     length: float = 0.02
     factor: float = 0.1
+
+    def __post_init__(self) -> None:
+        checks.whole(self.bursts, "bursts", 0, 1_000)
+        checks.number(self.length, "length", 0.0, 1.0)
+        checks.positive(self.factor, "factor")
 
     def __call__(self, rng: np.random.Generator, times: Floats) -> Floats:
         since = times[:, None] - rng.uniform(0.0, 1.0 - self.length, self.bursts)
@@ -54,9 +105,24 @@ class Bots:
 
 @dataclass(frozen=True)
 class Wander:
-    """An arm part: each log-rate walks by itself, with this deviation over the run."""
+    """A part of a `Traffic`'s arms: each log-rate takes a random walk of its own.
+
+    Args:
+        deviation: The standard deviation of the walk over the whole run, from 0 to 10.
+
+    Raises:
+        InputError: An argument is out of range.
+
+    Example:
+        >>> from gittins.simulation import Wander, Traffic
+        >>> Traffic(arms=(Wander(0.2),)).arms
+        (Wander(deviation=0.2),)
+    """
 
     deviation: float
+
+    def __post_init__(self) -> None:
+        checks.number(self.deviation, "deviation", 0.0, 10.0)
 
     def __call__(self, rng: np.random.Generator, times: Floats, rates: Floats) -> Floats:
         return rng.normal(0.0, self.deviation / np.sqrt(len(times)), (len(times), len(rates))).cumsum(axis=0)
@@ -64,10 +130,28 @@ class Wander:
 
 @dataclass(frozen=True)
 class Jump:
-    """An arm part: one arm's log-rate changes by `size`, at a time between 20% and 70% of the run."""
+    """A part of a `Traffic`'s arms: one arm's rate changes at once, between 20% and 70% of the way through the run.
+
+    Args:
+        arm: "best" or "median", by the rates at the start.
+        size: The change in its log-rate, from −10 to 10.
+
+    Raises:
+        InputError: An argument is out of range.
+
+    Example:
+        >>> from gittins.simulation import Jump, Traffic
+        >>> Traffic(arms=(Jump("best", -0.9),)).arms
+        (Jump(arm='best', size=-0.9),)
+    """
 
     arm: Literal["best", "median"]
     size: float
+
+    def __post_init__(self) -> None:
+        if self.arm not in ("best", "median"):
+            raise InputError(f'must be "best" or "median", not {self.arm!r}', "arm")
+        checks.number(self.size, "size", -10.0, 10.0)
 
     def __call__(self, rng: np.random.Generator, times: Floats, rates: Floats) -> Floats:
         changes, order = np.zeros((len(times), len(rates))), np.argsort(rates)
@@ -77,12 +161,28 @@ class Jump:
 
 @dataclass(frozen=True)
 class Traffic:
-    """What happens to a scenario's rates, and to its pages.
+    """How a scenario's rates move, and what its pages are like.
 
-    There are `segments`, with shares in proportion to 1/rank. Their log-levels have the deviation `segment_level`,
-    and each arm differs in each segment by `segment_effect`. A page has a slot for each factor in `slots`. The share
-    `newcomers` of the arms join between 10% and 70% of the run. With `basket_sigma`, a click earns a lognormal amount
-    of that shape, and the logarithms of the arms' mean amounts have the deviation `basket_spread`.
+    Args:
+        level: Parts that move all rates together, such as `Swing`, `Decay` and `Bots`. Each is a function of a random
+            generator and the times, from 0 to 1, and returns the logarithm of a factor for each time.
+        arms: Parts that move each arm apart, such as `Wander` and `Jump`. Each also takes the run's rates, and returns
+            the shape (times, arms).
+        segments: How many kinds of visitor there are. Their shares are in proportion to 1/rank.
+        segment_level: The standard deviation of the segments' log-levels.
+        segment_effect: The standard deviation of each arm's own log-rate in each segment.
+        slots: For each slot of a page, its factor on the click rate.
+        newcomers: The share of the arms that join late, between 10% and 70% of the way through the run.
+        basket_sigma: If above 0, a click earns a lognormal amount of this shape.
+        basket_spread: The standard deviation of the logarithms of the arms' mean amounts.
+
+    Raises:
+        InputError: An argument is out of range.
+
+    Example:
+        >>> from gittins.simulation import WORLDS, Swing, Traffic, Wander
+        >>> Traffic(level=(Swing(),), arms=(Wander(0.6),)) == WORLDS["rough"]
+        True
     """
 
     level: tuple[LevelPart, ...] = ()
@@ -131,7 +231,28 @@ def named_traffic(name: str) -> Traffic:
 
 
 def typical_rates(problems: int, seed: int | None = 0, arm_count: int = 8, rate: float = 0.015) -> Floats:
-    """(problems, arms) rates: log `rate`, plus N(0, 0.5²) for the problem, plus N(0, 0.3²) for the arm."""
-    rng = np.random.default_rng(checks.seed(seed))
+    """Random click rates like those of real ads, for a `Scenario`.
+
+    Each log-rate is log `rate`, plus N(0, 0.5²) for the problem, plus N(0, 0.3²) for the arm.
+
+    Args:
+        problems: How many sets of arms to draw.
+        seed: Fixes the draws.
+        arm_count: The arms in each set.
+        rate: The median click rate.
+
+    Returns:
+        Rates of at most 0.95, with the shape (problems, arm_count).
+
+    Raises:
+        InputError: An argument is out of range.
+
+    Example:
+        >>> from gittins.simulation import typical_rates
+        >>> typical_rates(200).shape
+        (200, 8)
+    """
+    problems, arm_count = checks.whole(problems, "problems", 1), checks.whole(arm_count, "arm_count", 1)
+    rate, rng = checks.number(rate, "rate", 0.0, 1.0), np.random.default_rng(checks.seed(seed))
     logs = rng.normal(0.0, 0.5, (problems, 1)) + rng.normal(0.0, 0.3, (problems, arm_count))
     return np.minimum(rate * np.exp(logs), 0.95)

@@ -19,12 +19,20 @@ from gittins.simulation.world import World
 
 @dataclass
 class View:
-    """Many runs at one moment: each count has a row for each run and a column for each arm.
+    """What a policy of your own sees: many runs at one moment. Each count has the shape (runs, arms).
 
-    `clicks` are those that have arrived, and `rewards` is their sum, which for plain clicks is the same number. With
-    baskets, `log_rewards` sums their logarithms. `exposure` weights each impression by the chance that its click
-    would have arrived. `served` pages have been made and `left` remain. `sigma` is None unless rewards are Gaussian.
-    `memory` lasts from one decision to the next, for a policy to use as it likes.
+    Attributes:
+        impressions: How often each arm has been shown.
+        clicks: The clicks that have arrived.
+        rewards: The sum of their rewards, which for plain clicks is the same number.
+        log_rewards: With baskets, the sum of the rewards' logarithms.
+        exposure: The impressions, each weighted by the chance that its click would have arrived by now.
+        values: What a click on each arm is worth, with the shape (arms,).
+        sigma: Each arm's standard deviation if rewards are Gaussian, and otherwise None.
+        basket_sigma: The shape of the lognormal baskets, or 0 without baskets.
+        rng: The generator for the policy's own random draws.
+        served, left: The pages made so far, and those that remain.
+        memory: The policy's own state, which lasts from one decision to the next.
     """
 
     impressions: Floats

@@ -5,7 +5,7 @@ import pytest
 
 import gittins
 from gittins import Arm
-from gittins.simulation import WORLDS, Bots, Jump, Scenario, Swing, Traffic, simulate, typical_rates
+from gittins.simulation import WORLDS, Bots, Decay, Jump, Scenario, Swing, Traffic, Wander, simulate, typical_rates
 from gittins.simulation.campaign_player import CampaignPlayer
 from gittins.simulation.scenario import shrunk_rates
 
@@ -75,3 +75,19 @@ def test_the_command(cli, tmp_path):
     assert "swing" in cli("simulate", "--traffic", "swings", status=2)
     with pytest.raises(gittins.InputError, match="slots"):
         Scenario([0.1, 0.2], 100, traffic="slots")
+
+
+@pytest.mark.parametrize(
+    ("make", "field"),
+    [
+        (lambda: Swing(1.5), "size"),
+        (lambda: Bots(factor=0), "factor"),
+        (lambda: Jump("worst", 1.0), "arm"),
+        (lambda: Wander(-1.0), "deviation"),
+        (lambda: Decay(np.nan), "size"),
+        (lambda: typical_rates(10, rate=-0.1), "rate"),
+    ],
+)
+def test_a_part_that_would_spoil_the_rates_is_refused(make, field):
+    with pytest.raises(gittins.InputError, match=f"^{field}: "):
+        make()

@@ -21,16 +21,37 @@ MAX_BACKUPS = 10**8
 
 
 class BayesianDP:
-    """Learns a problem by acting in it (Strens 2000). States and actions are numbered from 0.
+    """An agent that learns a problem by acting in it (Strens 2000).
 
-    Each trial draws one hypothesis from the posterior, and acts greedily on it. A trial ends on arriving
-    in `start` or a `terminal` state, after `trial_steps` steps (by default 1/(1−γ)), or by `new_trial`.
-    Terminal states are worth 0. `successors[s]`, where known, lists the states that may follow s.
-    `prior_mean` is the reward expected of an untried action, and `prior_sigma` the likely spread of one action's
-    rewards. By default both follow the rewards seen so far, whatever their scale.
-    Sweeping stops at a residual of `tol`, by default `prior_sigma`/1000, or after `sweeps` backups a state.
+    A trial is a run of steps. At the start of each, the agent draws one problem from its posterior and solves it, and
+    it follows that solution until the trial ends. One agent serves one thread at a time.
 
-    One agent serves one thread at a time. A bad argument raises InputError, and one past a limit LimitError.
+    Args:
+        states, actions: How many there are. Both are numbered from 0.
+        gamma: The discount, from 0 to 0.999999.
+        successors: For each state, the states that may follow it. By default any may.
+        start: A state that ends the trial on arrival.
+        terminal: States that are worth 0, have no actions, and end the trial.
+        trial_steps: The longest trial. The default is 1/(1 − gamma).
+        prior_mean: The reward expected of an untried action. By default it follows the rewards seen so far.
+        prior_sigma: The likely spread of one action's rewards. By default it too follows the rewards.
+        tol: Solving a draw stops once no value would change by more. The default is `prior_sigma`/1000.
+        sweeps: The most updates spent on one draw, as a multiple of `states`.
+        seed: An integer or a NumPy generator.
+
+    Raises:
+        InputError: An argument is out of range.
+        LimitError: There are more than a million pairs of a state and an action.
+
+    Example:
+        >>> from gittins import mdp
+        >>> agent = mdp.BayesianDP(states=1, actions=2, gamma=0.5, seed=0)
+        >>> for _ in range(200):
+        ...     action = agent.act(0)
+        ...     agent.observe(0, action, reward=[1.0, 3.0][action], next_state=0)
+        ...     agent.new_trial()
+        >>> agent.policy.tolist(), agent.values.round(1).tolist()
+        ([1], [6.0])
     """
 
     def __init__(
@@ -72,11 +93,15 @@ class BayesianDP:
         )
 
     def act(self, state: int) -> int:
-        """The action to take in `state`."""
+        """The action to take in `state`. Raises InputError if the state is unknown or terminal."""
         return act(self._learner, self._live_state(state), self._rng)
 
     def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
-        """Learn from one step. The action need not be one that `act` chose."""
+        """Learn that `action`, taken in `state`, paid `reward` and led to `next_state`. Anyone may have chosen it.
+
+        Raises InputError for a step that the problem does not allow, and LimitError past 20 million different
+        transitions.
+        """
         state = self._live_state(state)
         action = _numbered(action, "action", self._actions)
         reward = checks.number(reward, "reward", -MAX_REWARD, MAX_REWARD)

@@ -18,6 +18,11 @@ def mountain_car() -> ContinuousProblem:
         A problem whose state is the position, from −1 to 1, and the velocity, from −2 to 2. Its action is a force
         from −4 to 4, held for 0.2 seconds. The reward is a bell of height 1 and width 0.05 around the state
         (0.6, 0), and the discount is 0.9. The valley's floor is at −0.5.
+
+    Example:
+        >>> from gittins import mdp
+        >>> mdp.mountain_car().step([-0.5, 0.0], [4.0]).round(2).tolist()
+        [-0.42, 0.8]
     """
     return ContinuousProblem(
         [(-1, 1), (-2, 2)], (-4, 4), _step, _reward, gamma=0.9, state_names=("position", "velocity")

@@ -51,14 +51,23 @@ class CarResult:
 
 @dataclass(frozen=True, eq=False)
 class CarStudy:
-    """`results` has the fine grid first, and then each method. `starts` counts the random starts."""
+    """Five planners' results on the mountain car.
+
+    Attributes:
+        results: The fine grid first, and then each method. Each has its `method`, its `plan`, and the roll-outs
+            `from_valley` and `from_random`.
+        starts: How many random starts were run.
+    """
 
     results: tuple[CarResult, ...]
     starts: int
 
     def summary(self) -> list[dict[str, str | float | None]]:
-        """For each result: `method`, `arrival`, the total `from_valley`; and over the random starts the `mean` total,
-        the `median`, and the mean's `share` of the fine grid's."""
+        """A row of figures for each planner.
+
+        Its keys are `method`, the step of `arrival` at the target, and the total reward `from_valley`. For the random
+        starts, it has the `mean` total, the `median` total, and the mean's `share` of the fine grid's mean.
+        """
         return [
             {
                 "method": result.method,
@@ -85,13 +94,19 @@ def compare_on_car(*, starts: int = 200, plain: bool = False, seed: int | None =
         starts: How many random starts to run from, from 10 to 10,000.
         plain: Run the algorithms as the thesis does, for 10 iterations on a perturbed grid of 19 × 19 states.
         seed: Fixes the support states and the starts.
-        progress: Show a bar for any method that takes more than two seconds.
+        progress: On a terminal, show a bar for any method that takes more than two seconds.
 
     Returns:
         The plans and their runs.
 
     Raises:
         InputError: An argument is out of range.
+
+    Example:
+        >>> from gittins import mdp
+        >>> best = mdp.compare_on_car(starts=10).summary()[0]
+        >>> best["method"], best["arrival"]
+        ('Fine grid', 8)
     """
     count, seed, car = checks.whole(starts, "starts", 10, MAX_STARTS), checks.seed(seed), mountain_car()
     support = THESIS_SUPPORT if checks.flag(plain, "plain") else None

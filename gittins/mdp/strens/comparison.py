@@ -65,7 +65,15 @@ class MethodRow:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The methods on one problem. A phase has `steps` steps."""
+    """The learning methods' rewards on one of Strens's problems.
+
+    Attributes:
+        problem: The problem's name.
+        steps: The steps in one phase. A run has 8 phases.
+        runs, seed: As given to `compare`.
+        rows: For each `method`, the published rewards (`paper`) and `ours`. Each has a `phase`, a `mean` and that
+            mean's standard `error`.
+    """
 
     problem: str
     steps: int
@@ -88,9 +96,24 @@ class Comparison:
 
 
 def compare(problem: str, *, runs: int | None = None, seed: int | None = 0) -> Comparison:
-    """Run Q-learning, heuristic DP and Bayesian DP on one of `PROBLEMS`, by default as often as Strens did.
+    """Run Q-learning, heuristic DP and Bayesian DP on one of Strens's problems.
 
-    Each run has its own stream of random numbers, so the result does not depend on the number of cores.
+    Args:
+        problem: "chain", "loop" or "maze".
+        runs: From 2 to 10,000. The default is Strens's number: 256, or 16 for Maze.
+        seed: Each run has its own stream from this seed, so the result does not depend on the number of cores.
+
+    Returns:
+        Our rewards beside the published ones.
+
+    Raises:
+        InputError: The problem is unknown, or `runs` is out of range.
+
+    Example:
+        >>> from gittins import mdp
+        >>> print(mdp.compare("loop", runs=2).text())
+        Loop: reward in a phase of 1,000 steps, mean ± standard error (ours over 2 runs)
+        ...
     """
     if not isinstance(problem, str) or problem not in PROBLEMS:
         raise InputError(f"must be one of {', '.join(PROBLEMS)}, not {reprlib.repr(problem)}", "problem")
