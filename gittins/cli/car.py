@@ -9,9 +9,10 @@ from gittins.cli.output import print_json, print_table
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--starts", type=int, default=200, help="random starts to run from; default: 200")
-    parser.add_argument("--plain", action="store_true", help="run the algorithms as the thesis does")
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.epilog = "example: gittins car --plot car.png"
+    parser.add_argument("--starts", type=int, default=200, help="the number of random starts (default: 200)")
+    parser.add_argument("--plain", action="store_true", help="run the algorithms as in McInerney's thesis")
+    parser.add_argument("--seed", type=int, default=0, help="fixes the support states and the starts (default: 0)")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the comparison: .png, .svg or .pdf")
     shared.add_json(parser)
 

@@ -9,8 +9,9 @@ from gittins.cli.output import print_json, print_table
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.epilog = "example: gittins markov chain.csv --gamma 0.9"
     parser.add_argument("chain", type=Path, help="a CSV or .xlsx file")
-    parser.add_argument("--gamma", type=float, required=True, help="the discount")
+    parser.add_argument("--gamma", type=float, required=True, help="the discount, from 0 to below 1")
     shared.add_file_format(parser)
     shared.add_json(parser)
 

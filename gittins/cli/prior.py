@@ -1,12 +1,13 @@
-"""Fit a Beta prior to the ads in a report, by beta-binomial maximum likelihood."""
+"""Fit a Beta prior to the ads in a report, by maximum likelihood. It prints the --prior that other commands take."""
 
 from argparse import ArgumentParser, Namespace
 
 from gittins.cli import options as shared
-from gittins.cli.output import print_json
+from gittins.cli.output import percent, print_json
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.epilog = "example: gittins prior report.csv"
     shared.add_report(parser)
     shared.add_json(parser)
 
@@ -21,4 +22,4 @@ def run(options: Namespace) -> None:
         print_json({"alpha": alpha, "beta": beta, "mean": alpha / (alpha + beta)})
     else:
         print(f"--prior {alpha:.6g} {beta:.6g}")
-        print(f"a click rate of {alpha / (alpha + beta):.3%}, worth {alpha + beta:,.0f} impressions")
+        print(f"a click rate of {percent(alpha / (alpha + beta))}, worth {alpha + beta:,.0f} impressions")

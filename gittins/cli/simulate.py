@@ -1,5 +1,5 @@
-"""Compare policies: on a report's ads, taking their shrunk rates as the truth; on traffic that moves; on Gaussian arms;
-on McInerney's ten-armed test bed; or on Strens's multi-step problems."""
+"""Compare policies by the clicks that they lose in simulation. Give a report to use its ads, --traffic to make the
+rates move, or both. Or else give one of --means, --testbed and --mdp."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -16,21 +16,26 @@ if TYPE_CHECKING:
     from gittins.simulation import Scenario
 
 _SCENARIO = {
-    "impressions": "in a run (default: 100,000)",
+    "impressions": "the length of a run (default: 100,000)",
     "delay": "the mean delay of a click, in impressions",
-    "batch": "clicks are reported only every so many impressions",
-    "block": "impressions served by one decision (default: a 2,000th of the run)",
+    "batch": "the impressions between two reports of clicks",
+    "block": "the impressions in one step of a run (default: a 2,000th of the run)",
     "drift": "how far each log-rate wanders over a run, as a standard deviation",
-    "half_life": "every policy forgets at this pace, in impressions",
+    "half_life": "the impressions after which every policy gives its counts half their weight",
 }
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.epilog = "example: gittins simulate report.csv --impressions 1e6 --delay 5000 --plot regret.png"
     shared.add_report(parser, optional=True)
-    parser.add_argument("--means", type=float, nargs="+", help="instead, arms with Gaussian rewards of these means")
-    parser.add_argument("--sigma", type=float, nargs="+", help="and this deviation, or one for each (default: 1)")
-    parser.add_argument("--testbed", action="store_true", help="instead, McInerney's Tables 7.1 to 7.5")
-    parser.add_argument("--mdp", choices=("chain", "loop", "maze", "all"), help="instead, Strens's Table 1")
+    parser.add_argument("--means", type=float, nargs="+", help="simulate arms with Gaussian rewards of these means")
+    parser.add_argument(
+        "--sigma", type=float, nargs="+", help="the standard deviation for --means, or one for each arm (default: 1)"
+    )
+    parser.add_argument("--testbed", action="store_true", help="repeat McInerney's ten-armed test bed")
+    parser.add_argument(
+        "--mdp", choices=("chain", "loop", "maze", "all"), help="repeat Strens's experiment on this multi-step problem"
+    )
     for name, summary in _SCENARIO.items():
         parser.add_argument("--" + name.replace("_", "-"), type=float, help=summary)
     parser.add_argument(
@@ -39,10 +44,15 @@ def configure(parser: ArgumentParser) -> None:
         help="a world such as swing, bots, break, segments-near or slots, or all of them with 'all'; without a report, "
         "on eight typical ads for 500,000 pages",
     )
-    parser.add_argument("--policies", nargs="+", metavar="NAME", help="the rest are compared with the first")
-    parser.add_argument("--runs", type=int, help="default: 200; on the test bed 10,000")
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw regret curves and box plots")
+    parser.add_argument(
+        "--policies",
+        nargs="+",
+        metavar="NAME",
+        help="policies such as default and thompson; each is compared with the first",
+    )
+    parser.add_argument("--runs", type=int, help="the runs of each policy (default: 200; on the test bed 10,000)")
+    parser.add_argument("--seed", type=int, default=0, help="fixes the luck (default: 0)")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the lost clicks: .png, .svg or .pdf")
     shared.add_json(parser)
 
 

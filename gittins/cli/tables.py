@@ -1,45 +1,61 @@
-"""Build, describe, verify or export tables."""
+"""Build, describe, verify or export a file of precomputed indices."""
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from gittins.cli import options as shared
-from gittins.cli.output import print_json, print_table
+from gittins.cli.output import percent, print_json, print_table
 from gittins.errors import InputError
 
 _LATTICE_OPTIONS = ("gamma", "horizon", "size", "pulls", "prior", "tol")
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.epilog = "example: gittins tables info"
     actions = parser.add_subparsers(required=True, metavar="ACTION")
-    build = actions.add_parser("build", help="solve a grid and write it; a killed build resumes")
-    build.set_defaults(action=_build)
+
+    def add_action(name: str, act: Callable[[Namespace], None], summary: str, example: str) -> ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        action.epilog, action.formatter_class = f"example: gittins tables {name} {example}", parser.formatter_class
+        action.set_defaults(action=act)
+        return action
+
+    build = add_action(
+        "build", _build, "solve a grid and write it; a killed build resumes", "--gamma 0.95 --size 200 --output mine.h5"
+    )
     build.add_argument("--output", "-o", type=Path, required=True, help="the .h5 file to write")
     build.add_argument("--grid", type=Path, help="a TOML file, in place of the options below")
     build.add_argument("--gamma", type=_numbers, nargs="+", help="discounts; 1 by default beside horizons")
     build.add_argument("--horizon", "--horizons", type=_numbers, nargs="+", help="horizons for each γ; inf for G")
     build.add_argument("--size", type=float, help="the largest alpha+beta (default: 400)")
-    build.add_argument("--pulls", type=float, help="instead, every state and horizon that so many pulls reach")
+    build.add_argument(
+        "--pulls", type=float, help="in place of --size, every state and horizon that so many pulls reach"
+    )
     shared.add_prior(build)
-    build.add_argument("--tol", type=float, help="by default the smaller of 1e-6 and 0.1%% of the bonus")
-    build.add_argument("--surfaces", nargs="+", metavar="NAME", help="bernoulli, gaussian; add -finite for G^N")
+    build.add_argument(
+        "--tol", type=float, help="the largest error (default: the smaller of 1e-6 and 0.1%% of the bonus)"
+    )
+    build.add_argument(
+        "--surfaces",
+        nargs="+",
+        metavar="NAME",
+        help="surfaces to build: bernoulli or gaussian, with -finite added for horizons",
+    )
     build.add_argument("--workers", type=int, help="threads (default: all cores)")
     build.add_argument("--scheduler", metavar="ADDRESS", help="run the tasks on this Dask cluster")
     build.add_argument("--dry-run", action="store_true", help="print the forecast and stop")
 
-    info = actions.add_parser("info", help="what a file holds")
-    info.set_defaults(action=_info)
-    verify = actions.add_parser("verify", help="test the checksum, then solve a sample again")
-    verify.set_defaults(action=_verify)
+    info = add_action("info", _info, "list the tables in a file, with their errors", "mine.h5")
+    verify = add_action("verify", _verify, "test a file's checksum, then solve a sample again", "mine.h5 --sample 100")
     verify.add_argument("--sample", type=int, default=50, help="states from each table (default: 50)")
     verify.add_argument("--seed", type=int, help="makes the sample repeatable")
-    export = actions.add_parser("export", help="the lattices as CSV")
-    export.set_defaults(action=_export)
-    export.add_argument("--output", "-o", type=Path, help="by default, standard output")
+    export = add_action("export", _export, "write a file's lattices as CSV", "mine.h5 --output mine.csv")
+    export.add_argument("--output", "-o", type=Path, help="the CSV file to write (default: standard output)")
     shared.add_discount(export)
     for action in (info, verify, export):
-        action.add_argument("file", type=Path, nargs="?", help="by default, the shipped tables")
+        action.add_argument("file", type=Path, nargs="?", help="an .h5 file of tables (default: the shipped tables)")
     for action in (build, info, verify):
         shared.add_json(action)
 
@@ -85,7 +101,7 @@ def _build(options: Namespace) -> None:
     if options.dry_run:
         return
     shape = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(total=seconds * (1 + 1e-9), bar_format=shape, mininterval=1.0) as progress:
+    with tqdm(total=seconds * (1 + 1e-9), bar_format=shape, mininterval=1.0, disable=None) as progress:
         build.run(workers, options.scheduler, lambda task: progress.update(task.seconds))
     options.file = options.output
     _info(options)
@@ -110,7 +126,7 @@ def _info(options: Namespace) -> None:
                     t.size,
                     t.entries,
                     f"{t.max_error:.2g}",
-                    f"{t.max_relative_error:.2g}",
+                    percent(t.max_relative_error),
                 )
                 for t in info.lattices
             ),
@@ -119,7 +135,7 @@ def _info(options: Namespace) -> None:
         print_table(
             ("surface", "nodes", "median error of the bonus", "cells within 0.1%"),
             (
-                (t.name, t.nodes, f"{t.median_relative_error:.2g}", f"{t.share_within_promise:.1%}")
+                (t.name, t.nodes, percent(t.median_relative_error), f"{t.share_within_promise:.1%}")
                 for t in info.surfaces
             ),
         )

@@ -7,6 +7,7 @@ import matplotlib.image
 import pytest
 
 import gittins
+from gittins.cli import main
 from processes import GITTINS, clean_environment
 
 
@@ -37,7 +38,21 @@ def test_choose_prints_what_the_service_returns_with_the_counts(cli, client, rep
 
 
 def test_prior(cli, report):
-    assert json.loads(cli("prior", report, "--json"))["mean"] == pytest.approx(5_131 / 414_108, rel=0.05)
+    mean = json.loads(cli("prior", report, "--json"))["mean"]
+    assert mean == pytest.approx(5_131 / 414_108, rel=0.05)
+    assert f"a click rate of {mean:.2%}," in cli("prior", report)
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+@pytest.mark.parametrize(
+    "command",
+    ["simulate --means 0 1 --impressions 50 --runs 2 --policies greedy", "tables build --gamma 0.5 --size 9 -o t.h5"],
+)
+def test_progress_bars_appear_only_on_a_terminal(command, terminal, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    assert main(command.split()) == 0
+    assert ("%|" in capsys.readouterr().err) == terminal
 
 
 def test_names_print_in_any_locale_and_cannot_steer_the_terminal(tmp_path):
