@@ -53,11 +53,20 @@ _Pair = Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=2, max_l
 
 @dataclass(kw_only=True)
 class CampaignSettings:
-    """`budget` is the impressions planned. `prior` is [alpha, beta], and is learnt unless given. `holdout` is the share
-    of pages served at random. Evidence fades with `half_life_seconds`. `sigma` is the known deviation of numeric
-    rewards. The campaign is settled once stopping would lose less than the share `settled_loss` of the earnings.
-    The log keeps decisions for `log_retention_seconds`, and the latest `log_max_decisions` at most. `context_fields`
-    names the attributes that become context when OpenFeature or a web page asks.
+    """The settings that `Campaign` and `Client.put_campaign` take, and that a status repeats.
+
+    Attributes:
+        budget: The impressions planned, which tell the policy how long learning will pay.
+        prior: A Beta prior on the click rate, as [alpha, beta]. It is learnt from the arms unless it is given.
+        holdout: The share of pages that are filled at random, to measure the lift.
+        click_window_seconds: How long a decision can be clicked or voided.
+        half_life_seconds: The age at which a count has lost half its weight.
+        rewards: With "numeric", each click carries an amount. This setting cannot change later.
+        sigma: The standard deviation of numeric rewards, if it is known.
+        settled_loss: The campaign is settled once stopping would lose less than this share of the earnings.
+        log_retention_seconds: How long the log keeps a decision. 0 turns the log off.
+        log_max_decisions: The most decisions that the log keeps.
+        context_fields: The attributes that become context when OpenFeature or a web page asks for a decision.
     """
 
     budget: Annotated[int | None, _whole(1)] = None
@@ -88,7 +97,15 @@ class CampaignSettings:
 @with_config(_CLOSED)
 @dataclass
 class ArmCounts:
-    """An arm's totals. With numeric rewards, `clicks` counts the rewards, and the two sums are needed."""
+    """An arm's totals.
+
+    Attributes:
+        id: The ad's name.
+        impressions: How often the ad was shown.
+        clicks: How often the ad was clicked. With numeric rewards, the number of rewards.
+        reward_sum: The sum of the numeric rewards. It is needed beside their `clicks`.
+        reward_squares: The sum of the numeric rewards' squares. It is needed beside `reward_sum`.
+    """
 
     id: Id
     impressions: Annotated[int, _whole(0, default=0)] = 0
@@ -112,9 +129,17 @@ class ArmCounts:
 
 @dataclass
 class ArmSettings(ArmCounts):
-    """The counts are starting counts, read only when the arm is new to the campaign. `pending` impressions are added
-    to them. A posterior Beta(`alpha`, `beta`) stands for alpha clicks in alpha + beta impressions, rounded.
-    `min_share` and `max_share` limit the arm's share of the impressions. A click link leads to its `url`.
+    """An arm of a campaign. Its counts are starting counts, which are read only when the arm is new to the campaign.
+
+    Attributes:
+        value: What a click on the ad is worth.
+        paused: A paused ad is not shown.
+        retired: A retired ad is neither shown nor listed, but keeps its counts.
+        min_share: The least share of the impressions that the ad gets.
+        max_share: The greatest share of the impressions that the ad gets.
+        url: The http or https address to which the ad's click link leads.
+        pending: Further starting impressions, which are added to `impressions`.
+        alpha, beta: Starting counts as a Beta posterior: alpha clicks in alpha + beta impressions, rounded.
     """
 
     value: Annotated[float, _number(0.0, 1e30, 1.0)] = 1.0
@@ -145,7 +170,11 @@ class ArmSettings(ArmCounts):
 @with_config(_CLOSED)
 @dataclass(kw_only=True)
 class CampaignDefinition(CampaignSettings):
-    """A campaign's arms and all its settings."""
+    """A campaign's arms and all its settings.
+
+    Attributes:
+        arms: The ads, each with the settings of an arm.
+    """
 
     arms: Annotated[list[ArmSettings], Field(max_length=MAX_ARMS, fail_fast=True)]
 
