@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import gittins
-from gittins.cli import _COMMANDS
+from gittins.cli import _COMMANDS, serve
 from gittins.results.settings import ArmSettings, CampaignDefinition
 from gittins_service.app import create_app
 from gittins_service.settings import ServiceSettings
@@ -108,6 +108,8 @@ def _settings(schemas: dict[str, Schema], parser: argparse.ArgumentParser) -> It
             ),
         )
     helps = {action.dest: _help(action) for action in subcommands(parser)["serve"]._actions}
+    helps |= {name: _sentence(meaning) for name, meaning in serve.KEYS.items()}
+    helps["allowed_origins"] = helps["allow_origin"]
     yield "### Service settings"
     yield "The service reads these variables. An option of [`gittins serve`](#gittins-serve) overrides its variable."
     yield _table(
@@ -116,7 +118,7 @@ def _settings(schemas: dict[str, Schema], parser: argparse.ArgumentParser) -> It
             (
                 f"`GITTINS_{field.name.upper()}`",
                 f"`{field.default}`" if field.default else "Not set",
-                helps.get(field.name) or "See [`gittins serve`](#gittins-serve)",
+                helps[field.name],
             )
             for field in dataclasses.fields(ServiceSettings)
         ),
@@ -335,7 +337,7 @@ def _code(text: str) -> str:
     return textwrap.fill(text, WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8, break_on_hyphens=False)
 
 
-def _class(name: str, owner: type, described: dict[tuple[str, str], str]) -> Iterator[str]:
+def _class(name: str, owner: type, described: dict[tuple[str, ...], str]) -> Iterator[str]:
     """`described` says which class each method has been described under, so that none is repeated."""
     docstring = own_docstring(owner)
     if issubclass(owner, Exception):
@@ -353,7 +355,8 @@ def _class(name: str, owner: type, described: dict[tuple[str, str], str]) -> Ite
         yield "**Fields:** " + _ticked(f"{key}: {_type_name(hint)}" for key, hint in hints.items() if key[0] != "_")
     repeated: dict[str, list[str]] = {}
     for key, member in members(owner).items():
-        home = described.setdefault((key, own_docstring(member)), name)
+        arguments = () if isinstance(member, property) else inspect.signature(member).parameters
+        home = described.setdefault((key, own_docstring(member), *arguments), name)
         if home != name:
             repeated.setdefault(home, []).append(key)
         elif isinstance(member, property):
@@ -374,7 +377,7 @@ def _python() -> Iterator[str]:
         is_error = inspect.isclass(value) and issubclass(value, Exception)
         return module, is_error, ">>>" not in own_docstring(value), name.lower().replace("async", "~")
 
-    described: dict[tuple[str, str], str] = {}
+    described: dict[tuple[str, ...], str] = {}
     for name, value in sorted(public_names().items(), key=place):
         yield f"### {name}"
         if inspect.isclass(value):
@@ -386,6 +389,9 @@ def _python() -> Iterator[str]:
         else:
             *given, result = typing.get_args(value)
             yield f"The type of a function from {_ticked(map(_type_name, given[0]))} to `{_type_name(result)}`."
+    yield "### gittins_service.app.create_app"
+    yield from (_code(_call("create_app", create_app)), _prose(create_app.__doc__))
+    yield "[Extending the app](http.md#extending-the-app) has an example."
 
 
 if __name__ == "__main__":
