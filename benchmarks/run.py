@@ -20,6 +20,7 @@ GROUPS = (
     "serving",
     "campaigns",
     "clients",
+    "links",
     "scale",
     "evaluation",
     "simulation",

@@ -110,7 +110,7 @@ class MemoryLog:
         """Take the campaign's new entries once they are many, and drop what it may no longer keep."""
         new = campaign.extras.log
         if everything or len(new.decisions) + len(new.outcomes) >= _CALLS_A_CHUNK:
-            self._add(new.take(), int(campaign.totals["decisions"]), now)
+            self._add(LogLines(*new.take()), int(campaign.totals["decisions"]), now)
             oldest, since = oldest_serial(campaign), now - campaign.settings.log_retention_seconds
             while self._chunks and (self._chunks[0].end <= oldest or self._chunks[0].closed < since):
                 oldest = max(oldest, self._chunks.popleft().end)

@@ -36,9 +36,11 @@ class NewEntries:
     decisions: list[DecisionEntry] = field(default_factory=list)
     outcomes: list[OutcomeEntry] = field(default_factory=list)
 
-    def take(self) -> LogLines:
-        taken = LogLines(line_of(self.decisions), line_of(self.outcomes))
-        self.decisions, self.outcomes = [], []
+    def take(self) -> tuple[bytes, bytes]:
+        """The fields of `LogLines`."""
+        taken = line_of(self.decisions), line_of(self.outcomes)
+        self.decisions.clear()
+        self.outcomes.clear()
         return taken
 
 

@@ -60,7 +60,7 @@ class CampaignState:
         self.totals = evidence.totals[0]  # a view, which follows the array
         self._spent, self._recent = evidence.totals["spent"], evidence.totals["recent"]  # the same, and quicker to read
         self.fits = 0
-        self._unsaved: list[bytes] | None = None
+        self._unsaved: bytearray | None = None
         self._saved = 0
 
     def segment(self, context: Context) -> int:
@@ -108,13 +108,13 @@ class CampaignState:
     def _set_aside_unsaved(self) -> None:
         used = self._recent.item()
         if self._unsaved is not None and used > self._saved:
-            self._unsaved.append(self.model.evidence.recent[self._saved : used].tobytes())
+            self._unsaved += self.model.evidence.recent[self._saved : used].tobytes()
         self._saved = used
 
-    def take_counts(self) -> list[bytes]:
+    def take_counts(self) -> bytes:
         """The bytes of the COUNTs since the last call. They are kept only once this has been called."""
         self._set_aside_unsaved()
-        taken, self._unsaved = self._unsaved or [], []
+        taken, self._unsaved = bytes(self._unsaved or b""), bytearray()
         return taken
 
     def note_history(self, now: float) -> None:

@@ -84,11 +84,11 @@ def create_app(
     app.add_middleware(ServiceMiddleware, service=app, guard=guard)
     if settings.allowed_origins:
         app.add_middleware(PageCorsMiddleware, service=app, origins=settings.allowed_origins)
+    for routes in (events, decisions, links, ofrep, campaigns, logs, overview):  # a request tries them in this order
+        app.include_router(routes.router(stored))
     app.include_router(choices.router(live_tables, pool))
     app.include_router(columns.router(live_tables, pool))
     app.include_router(indices.router(live_tables, pool))
-    for routes in (decisions, events, links, ofrep, campaigns, logs, overview):
-        app.include_router(routes.router(stored))
     app.include_router(operations.router(live_tables, pool, guard.keyless, stored))
     console.add_to(app)
     return app

@@ -230,7 +230,7 @@ def test_sigterm_ends_the_service_while_the_database_is_paused(postgres):
         with psycopg.connect(state) as connection:
             others = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
             backends = [pid for (pid,) in connection.execute(others)]
-        assert len(backends) == 2  # the writer's and the reader's
+        assert len(backends) >= 2  # the one that writes, and one or two that read
         for pid in backends:
             os.kill(pid, signal.SIGSTOP)
         try:

@@ -8,13 +8,15 @@ one commit. Both are a list of parts, each with its length in four bytes before 
     3. JSON: what is not an array
     4. in a change only: the decision log's lines of decisions, and then its lines of outcomes
 
+A change leaves parts 1 and 3 empty where they are the same as in the change before it.
+
 Arrays and fields are read by name, and those that are absent are zero, so a new one needs no migration.
 """
 
 import struct
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,35 +117,51 @@ def encode_snapshot(evidence: Evidence, extras: Extras) -> bytes:
     return _joined(header, *(array.tobytes() for array in arrays.values()), _extras(extras, 0, extras.periods.all))
 
 
-_CHANGE_HEADER = _header(("totals", TOTALS), ("counts", COUNT))
+CHANGE_HEADER = _header(("totals", TOTALS), ("counts", COUNT))
 
 
-def encode_change(campaign: CampaignState, counts: list[bytes], first_segment: int) -> bytes:
-    """It takes the log's new entries. `first_segment` is how many contexts were stored before."""
-    extras = _extras(campaign.extras, first_segment, campaign.extras.periods.changed.values())
-    totals = campaign.model.evidence.totals.tobytes()
-    return _joined(_CHANGE_HEADER, totals, b"".join(counts), extras, *campaign.extras.log.take())
+def extras_mark(extras: Extras) -> tuple[int, bool, float, int]:
+    """It starts with the number of contexts, and stays the same while nothing but the periods has changed."""
+    return len(extras.segments.contexts), extras.segments.overflowed, extras.history.time, extras.history.spent
+
+
+def encode_change(campaign: CampaignState, counts: bytes, with_header: bool, first_segment: int | None) -> bytes:
+    """It takes the log's new entries. `first_segment` is how many contexts were stored before, or None to leave out
+    the extras.
+    """
+    extras, totals, length = campaign.extras, campaign.model.evidence.totals.tobytes(), _LENGTH.pack
+    header = CHANGE_HEADER if with_header else b""
+    others = b"" if first_segment is None else _extras(extras, first_segment, extras.periods.changed.values())
+    decisions, outcomes = extras.log.take()
+    return b"".join(  # as `_joined`, at a third of the cost
+        (
+            *(length(len(header)), header, length(len(totals)), totals, length(len(counts)), counts),
+            *(length(len(others)), others, length(len(decisions)), decisions, length(len(outcomes)), outcomes),
+        )
+    )
 
 
 class Changed(NamedTuple):
-    """What a run of changes holds: the last one's TOTALS, and all their COUNTs, extras and log lines."""
+    """What a run of changes holds: the last one's header and TOTALS, and all their COUNTs, extras and log lines."""
 
+    header: bytes
     totals: Records
     counts: Records
     extras: list[memoryview]
     log: LogLines
 
 
-def decode_changes(changes: list[bytes]) -> Changed:
-    """There must be at least one."""
-    split, counts = [tuple(_parts(change)) for change in changes], []
-    for header, alike in groupby(split, lambda parts: bytes(parts[0])):  # those of one layout are decoded as one
-        _, totals, contents, *_ = zip(*alike, strict=True)
-        arrays = _arrays(header, [totals[-1], b"".join(contents)], {"totals": TOTALS, "counts": COUNT})
+def decode_changes(changes: list[bytes], header: bytes = b"") -> Changed:
+    """There must be at least one. `header` is that of the change before them, if there was one."""
+    headers, totals, contents, extras, decisions, outcomes = zip(*map(tuple, map(_parts, changes)), strict=True)
+    in_force = accumulate(headers, lambda before, own: bytes(own) or before, initial=header)
+    counts, end = [], 0
+    for header, alike in groupby(islice(in_force, 1, None)):  # those of one layout are decoded as one
+        start, end = end, end + len(list(alike))
+        arrays = _arrays(header, [totals[end - 1], b"".join(contents[start:end])], {"totals": TOTALS, "counts": COUNT})
         counts.append(arrays["counts"])
-    *_, extras, decisions, outcomes = zip(*split, strict=True)
     lines = LogLines(b"".join(decisions), b"".join(outcomes))
-    return Changed(arrays["totals"], np.concatenate(counts, dtype=COUNT), list(extras), lines)
+    return Changed(header, arrays["totals"], np.concatenate(counts, dtype=COUNT), list(filter(None, extras)), lines)
 
 
 def decode_snapshot(document: Document, snapshot: bytes, now: float) -> CampaignState:
@@ -156,11 +174,8 @@ def decode_snapshot(document: Document, snapshot: bytes, now: float) -> Campaign
     return CampaignState(document, evidence._replace(**arrays), extras, now)
 
 
-def replay(campaign: CampaignState, changes: list[bytes], now: float) -> None:
-    """Bring a campaign up to date with these changes."""
-    if not changes:
-        return
-    changed = decode_changes(changes)
+def replay(campaign: CampaignState, changed: Changed, now: float) -> None:
+    """Bring a campaign up to date with some changes."""
     for extras in changed.extras:
         _update_extras(campaign.extras, orjson.loads(extras))
     campaign.note_segments()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -31,13 +31,6 @@ _LOAD = _ROWS.where(_campaigns.c.name.in_(WANTED))
 _CATCH_UP = _ROWS.where(_campaigns.c.name == sa.bindparam("name"), _changes.c.sequence > sa.bindparam("after"))
 
 
-class NextRow(NamedTuple):
-    """A `change` to append; or a `snapshot` to replace the campaign's rows, with the change that it takes in."""
-
-    change: bytes
-    snapshot: bytes | None
-
-
 @dataclass(slots=True)
 class StoredCampaign:
     """A campaign, and how it stands in the store. `sequence` is that of its last row there."""
@@ -46,36 +39,42 @@ class StoredCampaign:
     sequence: int
     snapshot_bytes: int = 0  # 0 where the next row must be a snapshot
     change_bytes: int = 0
-    segments: int = 0
-    counts_before_edit: tuple[bytes, ...] = ()  # not yet stored, and made by the state that an edit replaced
+    header: bytes = b""  # that of its last change
+    extras_mark: tuple[int, bool, float, int] = (0, False, 0.0, 0)
+    counts_before_edit: bytes = b""  # not yet stored, and made by the state that an edit replaced
 
     def edited(self, state: CampaignState) -> "StoredCampaign":
-        counts = *self.counts_before_edit, *self.state.take_counts()
-        return StoredCampaign(state, self.sequence, counts_before_edit=counts)
+        return StoredCampaign(
+            state, self.sequence, counts_before_edit=self.counts_before_edit + self.state.take_counts()
+        )
 
-    def next_row(self) -> NextRow | None:
-        """What to store for the events since the last row; None if there were none.
+    def next_row(self) -> tuple[bytes, bytes | None] | None:
+        """The change that the events since the last row have made, and any snapshot that is to replace all the rows
+        with that change. None if there were no events.
 
         A snapshot is due once reading the changes would cost as much as reading it, so the cost of writing
         stays in proportion to what changed.
         """
-        state, counts = self.state, [*self.counts_before_edit, *self.state.take_counts()]
-        if self.snapshot_bytes and not counts and self.segments == len(state.extras.segments.contexts):
+        state, counts = self.state, self.counts_before_edit + self.state.take_counts()
+        mark, periods = codec.extras_mark(state.extras), state.extras.periods.changed
+        first_segment = self.extras_mark[0] if periods or mark != self.extras_mark else None
+        if self.snapshot_bytes and not counts and first_segment is None:
             return None
         is_snapshot = (
             not self.snapshot_bytes
             or self.change_bytes > max(self.snapshot_bytes, _LEAST_CHANGE_BYTES)
             or state.fits > _MOST_FITS
         )
-        change, snapshot = codec.encode_change(state, counts, self.segments), None
-        self.change_bytes += len(change) + _ROW_BYTES
-        if is_snapshot:
-            snapshot = codec.encode_snapshot(state.model.evidence, state.extras)
-            self.snapshot_bytes, self.change_bytes, self.counts_before_edit, state.fits = len(snapshot), 0, (), 0
-        self.sequence += 1
-        self.segments = len(state.extras.segments.contexts)
-        state.extras.periods.changed.clear()
-        return NextRow(change, snapshot)
+        change = codec.encode_change(state, counts, self.header != codec.CHANGE_HEADER, first_segment)
+        self.sequence, self.header, self.extras_mark = self.sequence + 1, codec.CHANGE_HEADER, mark
+        periods.clear()
+        if not is_snapshot:
+            self.change_bytes += len(change) + _ROW_BYTES
+            return change, None
+        snapshot = codec.encode_snapshot(state.model.evidence, state.extras)
+        self.snapshot_bytes, self.change_bytes, state.fits = len(snapshot), 0, 0
+        self.header = self.counts_before_edit = b""
+        return change, snapshot
 
 
 def select_in(connection: sa.Connection, query: Any, wanted: Iterable[Any]) -> list[Any]:
@@ -105,8 +104,11 @@ def _with_rows(held: StoredCampaign | None, rows: list[Any], now: float) -> Stor
     if held is None or document is not None:
         held = StoredCampaign(codec.decode_snapshot(codec.decode_document(document), first, now), 0, len(first))
         del changes[0]
-    codec.replay(held.state, changes, now)
+    if changes:
+        changed = codec.decode_changes(changes, held.header)
+        codec.replay(held.state, changed, now)
+        held.header = changed.header
     held.state.take_counts()
-    held.sequence, held.segments = rows[-1].sequence, len(held.state.extras.segments.contexts)
+    held.sequence, held.extras_mark = rows[-1].sequence, codec.extras_mark(held.state.extras)
     held.change_bytes += sum(len(change) + _ROW_BYTES for change in changes)
     return held

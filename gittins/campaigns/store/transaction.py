@@ -156,20 +156,14 @@ class Transaction:
     def write(self) -> None:
         added, moments, behind = [], [], max(self._trusted.latest - self._now, 0.0)  # in case the clock has jumped back
         for name, campaign in self._touched.items():
-            if (row := campaign.next_row()) and row.snapshot:
-                journal.replace_rows(
-                    self._connection,
-                    name,
-                    campaign.sequence,
-                    campaign.state,
-                    row.snapshot,
-                    [row.change],
-                    self._now + behind,
-                )
+            change, snapshot = campaign.next_row() or (b"", None)
+            if snapshot:
+                at = self._now + behind
+                journal.replace_rows(self._connection, name, campaign.sequence, campaign.state, snapshot, [change], at)
                 if self._shared:
                     self._connection.execute(_SAVE_HEAD, {"which": name, "sequence": campaign.sequence})
-            elif row:
-                added.append((name, campaign.sequence, row.change))
+            elif change:
+                added.append((name, campaign.sequence, change))
             noted = campaign.state.extras.history.moments
             while noted:
                 time, counts = noted.pop()
