@@ -33,6 +33,7 @@ class Decisions:
 @dataclass
 class Rejection:
     """A decision `id` whose click or void was not counted, and the `reason`."""
+
     id: str
     reason: Reason
 
