@@ -72,7 +72,11 @@ class Server:
             self.process = subprocess.Popen(
                 self._command, env=self._environment, stdout=log, stderr=log, start_new_session=True
             )
-        wait_for(self._is_ready, 240)
+        try:
+            wait_for(self._is_ready, 240)
+        except BaseException:
+            self.kill()
+            raise
         return self
 
     def _is_ready(self):
