@@ -24,7 +24,19 @@ _TIERS = {
     "date": "date period time",
 }
 _GROUPS = "group campaign group_id campaign_id"
-_SEGMENTS = "device platform placement network country region age gender segment weekday hour"
+SEGMENT_KINDS = (
+    "device",
+    "platform",
+    "placement",
+    "network",
+    "country",
+    "region",
+    "age",
+    "gender",
+    "segment",
+    "weekday",
+    "hour",
+)
 
 Named = dict[str, str | None]  # the headings that the caller chose, by role
 
@@ -154,10 +166,10 @@ def find_columns(cells: list[str], sample: list[list[str]], named: Named, warnin
         if len(chosen) > MAX_SEGMENT_COLUMNS:
             raise InputError(f"--segment-column takes at most {MAX_SEGMENT_COLUMNS} columns")
     else:
-        chosen = [at for at, kind in enumerate(kinds) if kind in _SEGMENTS.split() and at not in (*taken, date)]
+        chosen = [at for at, kind in enumerate(kinds) if kind in SEGMENT_KINDS and at not in (*taken, date)]
     segments: dict[str, int] = {}
     for at in chosen:
-        segments[kinds[at] if kinds[at] in _SEGMENTS.split() and kinds[at] not in segments else header[at]] = at
+        segments[kinds[at] if kinds[at] in SEGMENT_KINDS and kinds[at] not in segments else header[at]] = at
     date = None if date in (*taken, *chosen) and not named["date"] else date
     kind = "counts" if len(figures) > 1 else "log"
     columns = Columns(header, kinds, kind, names, figures, value, date, segments, timed and kind == "log")

@@ -56,7 +56,10 @@ def by_day(report: Report, date_order: str | None = None) -> Days | None:
     if report.rows and report.rows[0].time is not None:
         rows = report.rows
     elif report.only_date:
-        [time] = parse_dates([report.only_date], date_order)
+        try:
+            [time] = parse_dates([report.only_date], date_order)
+        except InputError as error:
+            raise InputError(f"{error}; or ignore the dates with --date-column none") from None
         whole = [ReportRow(arm.id, None, {}, arm.impressions or 0, arm.clicks or 0) for arm in report.arms]
         rows = [ReportRow(row.arm, time, row.context, row.impressions, row.clicks) for row in report.rows or whole]
     else:

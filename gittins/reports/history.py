@@ -19,12 +19,14 @@ from gittins._base.files import replacing
 from gittins._base.texts import inert_cell
 from gittins.arms import Arm
 from gittins.errors import InputError
-from gittins.reports.cells import parse_count
+from gittins.reports.cells import clean, parse_count
+from gittins.reports.columns import SEGMENT_KINDS
 from gittins.reports.days import Days, day_of, summed_by_day
 from gittins.reports.report import ReportRow
 
 _HEADER = ["Day", "Ad", "Impressions", "Clicks"]
 _VALUE = "Value"  # the heading of a fifth column, where any ad has a value
+_OTHER_FIELD = "segment: "  # stands before the heading of a field that is not one of the usual kinds
 
 
 @contextmanager
@@ -55,9 +57,9 @@ def _days(lines: list[list[str]]) -> Days:
     if header[: len(_HEADER)] != _HEADER:
         raise InputError(f"its header does not start with {','.join(_HEADER)}")
     valued = header[len(_HEADER) : len(_HEADER) + 1] == [_VALUE]
-    fields = [_text(cell) for cell in header[len(_HEADER) + valued :]]
+    fields = [_field(heading) for heading in header[len(_HEADER) + valued :]]
     for number, cells in enumerate(lines[1:], 2):
-        if not any(cells):
+        if not any(map(str.strip, cells)):
             continue
         try:
             if len(cells) != len(header):
@@ -77,12 +79,21 @@ def _days(lines: list[list[str]]) -> Days:
 
 
 def _midnight(day: str) -> float:
-    return datetime.combine(date.fromisoformat(day), time(), UTC).timestamp()
+    try:
+        return datetime.combine(date.fromisoformat(day), time(), UTC).timestamp()
+    except ValueError:
+        raise InputError(f"the day {day[:60]!r} is not written as YYYY-MM-DD") from None
+
+
+def _field(heading: str) -> str:
+    if heading not in SEGMENT_KINDS and not heading.startswith(_OTHER_FIELD):
+        raise InputError(f"it has a column {heading[:60]!r}, which would not be kept")
+    return heading.removeprefix(_OTHER_FIELD)
 
 
 def _text(cell: str) -> str:
     """Undoes `inert_cell`."""
-    return cell.removeprefix("'")
+    return clean(cell.removeprefix("'"))
 
 
 def write_history(path: Path, days: Days) -> None:
@@ -102,8 +113,9 @@ def write_history(path: Path, days: Days) -> None:
 def _as_csv(days: Days) -> str:
     fields = sorted({field for row in days.rows for field in row.context})
     valued = any(value is not None for value in days.values.values())
+    headings = [field if field in SEGMENT_KINDS else _OTHER_FIELD + field for field in fields]
     writer = csv.writer(text := io.StringIO())
-    writer.writerow([*_HEADER, *[_VALUE] * valued, *map(inert_cell, fields)])
+    writer.writerow([*_HEADER, *[_VALUE] * valued, *headings])
     for row in days.rows:
         segment = (inert_cell(row.context.get(field, "")) for field in fields)
         value = [days.values[row.arm]] * valued
