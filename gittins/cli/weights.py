@@ -14,7 +14,7 @@ from gittins._base.files import text_output
 from gittins._base.texts import inert_cell
 from gittins.arms import Arm, check_id
 from gittins.cli import breakdown, options as shared
-from gittins.cli.output import print_json, print_table
+from gittins.cli.output import percent, print_json, print_table
 from gittins.errors import InputError
 from gittins.reports import ReportRow, days as daily, history
 from gittins.reports.cells import clean
@@ -216,4 +216,4 @@ def _print(options: Namespace, ads: list[Arm], allocation: dict[str, int], units
 def _so_far(ad: Arm | None) -> tuple[int, str | None]:
     if ad is None or not ad.impressions:
         return 0, None
-    return ad.impressions, f"{100 * (ad.clicks or 0) / ad.impressions:#.3g}".removesuffix(".") + "%"
+    return ad.impressions, percent((ad.clicks or 0) / ad.impressions)
