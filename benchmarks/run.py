@@ -22,6 +22,7 @@ GROUPS = (
     "clients",
     "links",
     "scale",
+    "daily",
     "evaluation",
     "simulation",
     "chains",

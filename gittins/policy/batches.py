@@ -26,7 +26,7 @@ from gittins.policy.model import estimates, look_ahead
 from gittins.policy.prior import learnt_prior
 from gittins.policy.records import Model
 from gittins.policy.rounding import whole_parts
-from gittins.policy.shares import _limits
+from gittins.policy.shares import page_limits
 
 # Chosen by simulation
 _UNIT_PERIODS, _UNIT_SHARE = 16.0, 0.12  # the unit of pace is so many mean periods, plus this share of all of them
@@ -81,7 +81,7 @@ def _share_limits(packed_tables: Floats, model: Model, segment: int, count: int)
     playing, holdout = model.fit.playing, model.rules[0]["holdout"]
     if model.rules[0]["numeric"]:  # contenders are told by their scores
         serving.score_all(packed_tables, model, max(segment, 0))
-    least, most = (count * (holdout / len(playing) + (1.0 - holdout) * each) for each in _limits(model, playing, 1))
+    least, most = (count * (holdout / len(playing) + (1.0 - holdout) * each) for each in page_limits(model, playing, 1))
     return np.floor(least).astype(np.int64), np.minimum(np.floor(most) + 1.0, count).astype(np.int64)
 
 

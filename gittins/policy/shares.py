@@ -67,7 +67,7 @@ def serve_within_shares(
 
 @kernel
 def _lay_out(model: Model, eligible: Integers, slots: int) -> _Layout:
-    least, most = _limits(model, eligible, slots)
+    least, most = page_limits(model, eligible, slots)
     scores, size = model.fit.scores, len(eligible)
     by_score, leader_first, best, proof = np.empty(size), np.empty(size), eligible[0], -np.inf
     for i, arm in enumerate(eligible):
@@ -93,7 +93,7 @@ def _lay_out(model: Model, eligible: Integers, slots: int) -> _Layout:
 
 
 @kernel
-def _limits(model: Model, eligible: Integers, slots: int) -> tuple[Floats, Floats]:
+def page_limits(model: Model, eligible: Integers, slots: int) -> tuple[Floats, Floats]:
     """Each eligible arm's least and greatest chance of being on a page outside the holdout.
 
     Where the eligible arms cannot fill a page within their limits, all the limits give way in proportion.
