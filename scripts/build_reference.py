@@ -7,7 +7,6 @@ the way that one version of Python or NumPy prints a type.
 
 import argparse
 import dataclasses
-import importlib
 import inspect
 import json
 import re
@@ -19,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import gittins
-from gittins.cli import _COMMANDS, serve
+from gittins.cli import make_parser, serve
 from gittins.results.settings import ArmSettings, CampaignDefinition
 from gittins_service.app import create_app
 from gittins_service.settings import ServiceSettings
@@ -164,16 +163,6 @@ def _range(schema: Schema) -> str:
 
 def _default(field: Schema) -> str:
     return f"`{json.dumps(field['default'])}`" if "default" in field else "Not set"
-
-
-def make_parser() -> argparse.ArgumentParser:
-    """A parser of all the commands."""
-    parser = argparse.ArgumentParser(prog="gittins")
-    commands = parser.add_subparsers()
-    for name in _COMMANDS:
-        module = importlib.import_module(f"gittins.cli.{name}")
-        module.configure(commands.add_parser(name, description=module.__doc__))
-    return parser
 
 
 def subcommands(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:

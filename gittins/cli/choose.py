@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_report(parser)
     shared.add_discount(parser)
     shared.add_prior(parser)
-    parser.add_argument("--count", type=float, help="impressions to split")
+    parser.add_argument("--count", type=float, help="split this many impressions among the ads")
     parser.add_argument(
         "--standings", action="store_true", help="add each ad's chance of being best, expected loss and interval"
     )

@@ -1,4 +1,4 @@
-"""The index of one arm. After W wins and L losses from a uniform prior, ALPHA is W + 1 and BETA is L + 1."""
+"""Print the index of one arm. Give ALPHA and BETA, or --normal, or --normal-gamma; and --gamma, --horizon or both."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -9,16 +9,26 @@ from gittins.errors import InputError
 
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = "example: gittins index 47 12198 --horizon 1e6"
-    parser.add_argument("alpha", type=float, nargs="?", metavar="ALPHA")
-    parser.add_argument("beta", type=float, nargs="?", metavar="BETA")
     parser.add_argument(
-        "--normal", type=float, nargs=3, metavar=("MEAN", "N", "SIGMA"), help="Gaussian rewards of known variance"
+        "alpha", type=float, nargs="?", metavar="ALPHA", help="1 + the wins, or clicks, from a uniform prior"
+    )
+    parser.add_argument("beta", type=float, nargs="?", metavar="BETA", help="1 + the losses, from a uniform prior")
+    parser.add_argument(
+        "--normal",
+        type=float,
+        nargs=3,
+        metavar=("MEAN", "N", "SIGMA"),
+        help="the posterior of Gaussian rewards of known variance",
     )
     parser.add_argument(
-        "--normal-gamma", type=float, nargs=4, metavar=("MEAN", "KAPPA", "A", "B"), help="of unknown variance"
+        "--normal-gamma",
+        type=float,
+        nargs=4,
+        metavar=("MEAN", "KAPPA", "A", "B"),
+        help="the posterior of Gaussian rewards of unknown variance",
     )
     shared.add_discount(parser)
-    parser.add_argument("--tol", type=float, help="an absolute tolerance; by default 0.1%% of the bonus")
+    parser.add_argument("--tol", type=float, help="the largest error allowed (default: 0.1%% of the bonus)")
     shared.add_json(parser)
 
 

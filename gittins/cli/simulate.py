@@ -26,7 +26,10 @@ _SCENARIO = {
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.epilog = "example: gittins simulate report.csv --impressions 1e6 --delay 5000 --plot regret.png"
+    parser.epilog = (
+        "example: gittins simulate report.csv --impressions 1e6 --delay 5000 --plot regret.png\n"
+        "example: gittins simulate --traffic swing --policies default thompson"
+    )
     shared.add_report(parser, optional=True)
     parser.add_argument("--means", type=float, nargs="+", help="simulate arms with Gaussian rewards of these means")
     parser.add_argument(

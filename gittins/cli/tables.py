@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
     def add_action(name: str, act: Callable[[Namespace], None], summary: str, example: str) -> ArgumentParser:
         action = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        action.epilog, action.formatter_class = f"example: gittins tables {name} {example}", parser.formatter_class
+        action.epilog = f"example: gittins tables {name} {example}"
         action.set_defaults(action=act)
         return action
 
