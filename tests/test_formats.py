@@ -115,6 +115,7 @@ def test_store_version_2(opened):
     assert [arm.mean for arm in status.arms] == pytest.approx(ids["means"], rel=0.05)
     assert (status.segments, status.position_factors) == (2, pytest.approx(ids["position_factors"], rel=0.05))
     assert (status.delay_seconds, status.lift.estimate) == pytest.approx((ids["delay_seconds"], ids["lift"]), rel=0.05)
+    assert status.modelled_lift.gained == pytest.approx(ids["modelled_gain"], rel=0.02)  # at the value before an edit
     assert len(status.history) == ids["moments"]
     assert store.status("revenue").arms[0].reward_sum == 7.5
 
