@@ -75,17 +75,25 @@ def check_shape(value: Any, field: str = "a") -> float:
 
 @dataclass(frozen=True, init=False, repr=False)
 class Arm:
-    """An ad. Its score is `value`, the pay per click or per unit of reward, times its index.
+    """One option, such as an ad. Give its counts, or else one kind of posterior.
 
-    Give `clicks` and `impressions`, or a posterior: `alpha` and `beta` for clicks; `mean`, `n` and `sigma`
-    for Gaussian rewards of known variance; `mean`, `kappa`, `a` and `b` where the variance is unknown. Beside
-    counts, `pending` holds further impressions whose clicks are still to come: they make the arm less worth trying
-    again, and are not taken as misses.
+    Args:
+        id: The arm's name.
+        clicks, impressions: Its counts: its wins, and its wins plus its losses.
+        pending: Further impressions whose clicks are still to come. They make the arm less worth trying again, and are
+            not taken as misses.
+        value: The pay per click, or per unit of reward. The arm's score is its value times its index.
+        alpha, beta: A Beta posterior of the click rate.
+        mean, n, sigma: A posterior for Gaussian rewards of known variance.
+        kappa, a, b: With `mean`, a posterior for Gaussian rewards of unknown variance.
 
-    Raises `InputError`, whose `field` names the argument at fault.
+    Raises:
+        InputError: An argument is wrong. The error's `field` names it.
 
-    >>> Arm("dark", clicks=19, impressions=1204, value=0.42)
-    Arm(id='dark', clicks=19, impressions=1204, value=0.42)
+    Example:
+        >>> from gittins import Arm
+        >>> Arm("dark", clicks=19, impressions=1204, value=0.42)
+        Arm(id='dark', clicks=19, impressions=1204, value=0.42)
     """
 
     id: str

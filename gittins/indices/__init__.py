@@ -34,17 +34,27 @@ def index(
     tol: float | None = ...,
 ) -> Floats: ...
 def index(alpha: Any, beta: Any, gamma: Any = None, horizon: Any = None, tol: Any = None) -> Any:
-    """The Gittins index of Beta(alpha, beta): G with `gamma` alone, G^N with a `horizon`.
+    """The Gittins index of an arm with the posterior Beta(alpha, beta), from a table or else from a solver.
 
-    The bonus over the mean is within 0.1% of the truth, or within `tol`. Tables answer where they can, and a
-    solver does otherwise. Arrays broadcast, and numbers give a float.
+    Args:
+        alpha, beta: From a uniform prior, 1 + the clicks, and 1 + the impressions without a click.
+        gamma: The discount. Without a horizon it must be below 1, and with one it is 1 by default.
+        horizon: The pulls left, this one included.
+        tol: The largest error allowed. By default the bonus over the mean is within 0.1% of the truth.
 
-    Raises `InputError`, whose `field` names the argument at fault, or `LimitError` past a stated limit.
+    Returns:
+        A float for numbers. Arrays broadcast, and give an array.
 
-    >>> round(index(1, 1, gamma=0.9), 4)
-    0.7029
-    >>> index([47, 8], [12_198, 3_566], horizon=1e6).round(5).tolist()
-    [0.00509, 0.00477]
+    Raises:
+        InputError: An argument is wrong. The error's `field` names it.
+        LimitError: The query is past a stated limit.
+
+    Example:
+        >>> from gittins import index
+        >>> round(index(1, 1, gamma=0.9), 4)
+        0.7029
+        >>> index([47, 8], [12_198, 3_566], horizon=1e6).round(5).tolist()
+        [0.00509, 0.00477]
     """
     if {type(alpha), type(beta), type(gamma), type(horizon)} <= SCALAR_TYPES:
         alpha, beta = checks.positive(alpha, "alpha"), checks.positive(beta, "beta")

@@ -36,11 +36,25 @@ def allocate(
     prior: Sequence[float] | None = None,
     seed: int | None = None,
 ) -> dict[str, int]:
-    """Split `count` impressions among the arms before any feedback.
+    """Split a number of impressions among the arms, before any feedback.
 
-    Each goes to the highest score, and narrows that arm's posterior. `prior` applies to arms given by counts. Unless
-    it is given it is learnt, and each impression then also lowers such an arm's mean a little, as in a campaign. So an
-    unproven arm gets a trial, and not the whole batch.
+    Each impression goes to the highest score, and narrows that arm's posterior. Under the learnt prior it also lowers
+    the arm's mean a little, as in a campaign. So an unproven arm gets a trial, and not the whole batch.
+
+    Args:
+        arms, gamma, horizon, prior, seed: As for `choose`.
+        count: The impressions to split.
+
+    Returns:
+        The impressions for each arm's id. They add up to `count`.
+
+    Raises:
+        InputError: An argument is wrong. The error's `field` names it.
+
+    Example:
+        >>> from gittins import Arm, allocate
+        >>> allocate([Arm("dark", clicks=19, impressions=1204), Arm("milk", clicks=19, impressions=1204)], 1_000)
+        {'dark': 500, 'milk': 500}
     """
     pending = PendingAllocation(default_tables(), arms, count, gamma, horizon, prior, seed)
     pending.lookup.solved()

@@ -76,18 +76,29 @@ def choose(
     seed: int | None = None,
     standings: bool = False,
 ) -> Choice | ChoiceWithStandings:
-    """The arm with the highest value × index, and a ranking of all the `arms`.
+    """Choose the arm with the highest score, which is its value times its index.
 
     Given neither `gamma` nor `horizon`, the look-ahead grows with the evidence, so that learning never stops.
-    `prior` applies to arms given by counts, and is learnt from the arms unless it is given. Ties break at random,
-    repeatably with a `seed`. With `standings` the result also says which arm leads, and how surely.
 
-    Raises `InputError`, whose `field` names the argument at fault.
+    Args:
+        arms: The arms to choose among.
+        gamma, horizon: The discount and the pulls left, as for `index`.
+        prior: The pair (alpha, beta) to which arms' counts are added. By default it is learnt from the arms.
+        seed: Ties break at random, and a seed makes that repeatable.
+        standings: Also say which arm leads, and how surely.
 
-    >>> arms = [Arm("dark", clicks=150, impressions=10_000), Arm("milk", clicks=1, impressions=100)]
-    >>> choice = choose(arms, prior=(1, 99), horizon=1e6, standings=True)
-    >>> choice.arm, choice.leader
-    ('milk', 'dark')
+    Returns:
+        The arm to show, a ranking of all the arms, and the prior that was used.
+
+    Raises:
+        InputError: An argument is wrong. The error's `field` names it.
+
+    Example:
+        >>> from gittins import Arm, choose
+        >>> arms = [Arm("dark", clicks=150, impressions=10_000), Arm("milk", clicks=1, impressions=100)]
+        >>> choice = choose(arms, prior=(1, 99), horizon=1e6, standings=True)
+        >>> choice.arm, choice.leader
+        ('milk', 'dark')
     """
     with_standings = standings is not False and checks.flag(standings, "standings")
     pending = PendingChoice(default_tables(), arms, gamma, horizon, prior, seed)

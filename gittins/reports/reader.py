@@ -27,32 +27,78 @@ _SAMPLE_ROWS = 1_000
 
 
 class ReportOptions(TypedDict, total=False):
-    """How to read a report. Each is found from the file if it is left out or None."""
+    """How to read a report. Each option is found from the file if it is left out or None.
 
-    id_column: str | None  # several are joined with +
+    Attributes:
+        id_column: The heading of the ads' names. Join several with +.
+        clicks_column, impressions_column: The headings of the counts.
+        losses_column: The heading of the impressions without a click, in place of the impressions.
+        value_column: The heading of the pay per click.
+        date_column: The heading of the dates, or "none" to ignore dates.
+        date_order: "dmy", "mdy" or "ymd".
+        segment_column: The heading of the segments, or "none" to ignore segments. Join several with +.
+        sheet: The name of a workbook's sheet.
+        encoding: A text encoding such as "windows-1252".
+        decimal: The decimal mark, "." or ",".
+    """
+
+    id_column: str | None
     clicks_column: str | None
     impressions_column: str | None
-    losses_column: str | None  # impressions without a click, in place of impressions
+    losses_column: str | None
     value_column: str | None
-    date_column: str | None  # "none" ignores the dates
-    date_order: str | None  # "dmy", "mdy" or "ymd"
-    segment_column: str | None  # several are joined with +; "none" ignores the segments
+    date_column: str | None
+    date_order: str | None
+    segment_column: str | None
     sheet: str | None
     encoding: str | None
-    decimal: str | None  # "." or ","
+    decimal: str | None
 
 
 def read_report(path: str | os.PathLike[str], **options: Unpack[ReportOptions]) -> list[Arm]:
-    """The ads of a CSV or .xlsx report or log, in order of first appearance, with the rows of each ad summed.
+    r"""Read the ads of a report. Dates are not parsed.
 
-    Dates are not parsed. A file that could be read in two ways raises an InputError that names the row and the
-    remedy. `load_report` also gives the warnings, such as that an ad was left out.
+    Args:
+        path: A CSV or .xlsx file of counts, or a log with a row for each impression.
+        options: How to read the file, where the file leaves that open. See `ReportOptions`.
+
+    Returns:
+        The ads in order of first appearance, with the rows of each ad summed. `load_report` also gives the warnings,
+        such as that an ad was left out.
+
+    Raises:
+        InputError: The file cannot be read, or could be read in two ways. The message names the row and the remedy.
+        LimitError: The file is past a limit on its size, rows or ads.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("report.csv").write_text("Ad,Impressions,Clicks\nDark,1204,19\nMilk,870,7\nTotal,2074,26\n")
+        >>> [(arm.id, arm.clicks, arm.impressions) for arm in read_report("report.csv")]
+        [('Dark', 19, 1204), ('Milk', 7, 870)]
     """
     return load_report(path, breakdown=False, **options).arms
 
 
 def load_report(path: str | os.PathLike[str], *, breakdown: bool = True, **options: Unpack[ReportOptions]) -> Report:
-    """The ads as `read_report` gives them, how the file was read and, with `breakdown`, counts by date and segment."""
+    r"""Read a report's ads, and say how the file was read.
+
+    Args:
+        path, options: As for `read_report`.
+        breakdown: Whether to keep each ad's counts by date and segment too.
+
+    Returns:
+        The ads, their breakdown, the columns used, the rows skipped and any warnings.
+
+    Raises:
+        InputError, LimitError: As for `read_report`.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("report.csv").write_text("Ad,Impressions,Clicks\nDark,1204,19\nMilk,870,7\nTotal,2074,26\n")
+        >>> report = load_report("report.csv")
+        >>> report.columns["id"], [(each.row, each.reason) for each in report.skipped]
+        ('Ad', [(4, 'total')])
+    """
     for name in options.keys() - ReportOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
     decimal, order = options.get("decimal"), options.get("date_order")

@@ -29,6 +29,8 @@ class SurfaceInfo:
 
 @dataclass(slots=True)
 class FileInfo:
+    """One table file: its name, its checksum, and the tables that it holds."""
+
     name: str
     sha256: str
     lattices: list[LatticeInfo]
