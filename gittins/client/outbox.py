@@ -23,7 +23,10 @@ _Segment = tuple[str, frozenset[tuple[str, str]]]
 
 @dataclass
 class ClickTally:
-    """sent = accepted + duplicate + rejected + dropped + pending, at every moment."""
+    """What has become of the clicks that were given to a client's `click`.
+
+    sent = accepted + duplicate + rejected + dropped + pending, at every moment.
+    """
 
     sent: int = 0
     accepted: int = 0

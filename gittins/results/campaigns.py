@@ -8,7 +8,7 @@ Reason = Literal["unknown", "forged", "expired", "voided", "removed", "limit"]
 
 @dataclass
 class Decision:
-    """Show `arm` at `position`, which counts from 1, and report a click on it by `id`."""
+    """One ad chosen for one slot. Show `arm` at `position`, which counts from 1, and report a click by `id`."""
 
     id: str
     arm: str
@@ -17,10 +17,14 @@ class Decision:
 
 @dataclass
 class Decisions:
-    """Page by page, `slots` for each. `ranking` lists the arms that are not paused, best first, if asked for.
+    """The answer to one request for ads.
 
-    With the ranking come `shares`, each such arm's share of the recent impressions, and the campaign's
-    `click_window_seconds`. `fallback` is true when a client picked by itself, because the service was away.
+    Attributes:
+        decisions: The decisions page by page, with one for each slot.
+        ranking: If it was asked for, the arms that are not paused, best first.
+        shares: With the ranking, each ranked arm's share of the recent impressions.
+        click_window_seconds: With the ranking, the campaign's click window.
+        fallback: Whether a client picked by itself, because the service was unreachable.
     """
 
     decisions: list[Decision]
@@ -40,7 +44,7 @@ class Rejection:
 
 @dataclass
 class Receipt:
-    """Every id sent is accepted, a duplicate, or rejected."""
+    """What became of the ids in a call that clicks or voids. Each is accepted, a duplicate, or rejected."""
 
     accepted: int
     duplicate: int
@@ -49,7 +53,12 @@ class Receipt:
 
 @dataclass
 class CountsReceipt:
-    """`ignored` lists the ids that name no arm of the campaign."""
+    """What became of a batch of totals.
+
+    Attributes:
+        duplicate: Whether this batch had been counted already.
+        ignored: The ids that name no arm of the campaign.
+    """
 
     duplicate: bool
     ignored: list[str]

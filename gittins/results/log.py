@@ -32,7 +32,9 @@ class LogRow:
 
 @dataclass
 class LogPage:
-    """Oldest first. Pass `next` as `after` for more; it is null where the log ended when the first page was
+    """Some rows of the decision log.
+
+    Oldest first. Pass `next` as `after` for more; it is null where the log ended when the first page was
     read. `cursor` is never null, and as `after` gives whatever is decided later.
     """
 

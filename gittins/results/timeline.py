@@ -19,7 +19,9 @@ class Series:
 
 @dataclass
 class Timeline:
-    """The steps last `step_seconds` each, from the Unix time `start` until past `now`. Each list of series adds up
+    """A campaign's traffic in even steps of time: by arm, by segment and by position.
+
+    The steps last `step_seconds` each, from the Unix time `start` until past `now`. Each list of series adds up
     to all the traffic, without starting counts.
     """
 
