@@ -8,13 +8,19 @@ from gittins.results.settings import CampaignSettings
 
 @dataclass
 class ArmStatus:
-    """The counts are exact totals. The rest is the policy's view of the arm now, in the first position, over all
-    segments. `weight` is the impressions that this view is worth. With a known sigma, an arm never shown has no finite
-    index, and is tried first. `error` is null outside the tables.
+    """One arm's settings, totals and standing. Estimates are for now, in the first position, over all segments.
 
-    `probability_best` is the chance that it earns the most of the arms that play. `expected_loss` is the value per
-    impression that showing it alone would lose against the best; it is null unless the arm plays. `lower` and `upper`
-    bound its rate with 95% probability. `share` is its share of the playing arms' recent impressions.
+    Attributes:
+        impressions, clicks, reward_sum: Exact totals.
+        score, index, mean, bonus: The policy's view of the arm. With a known sigma, an arm that was never shown has no
+            finite index, and is tried first.
+        error: How far the bonus may lie from the truth. It is null outside the tables.
+        deviation, weight: The posterior's standard deviation, and the impressions that the posterior is worth.
+        probability_best: The chance that this arm earns the most of the arms that play.
+        expected_loss: The value per impression that showing only this arm would lose against the best arm. It is null
+            unless the arm plays.
+        lower, upper: The 95% interval of the arm's rate.
+        share: The arm's share of the playing arms' recent impressions.
     """
 
     id: str
@@ -68,7 +74,7 @@ class Moment:
 
 @dataclass
 class CampaignWarning:
-    """`code` is for programs, and `message` for people."""
+    """A sign that something is wrong with a campaign. `code` is for programs, and `message` is for people."""
 
     code: str
     message: str
@@ -76,15 +82,22 @@ class CampaignWarning:
 
 @dataclass(kw_only=True)
 class CampaignStatus(CampaignSettings):
-    """The settings, and what has happened. `spent` counts impressions against the budget. `etag` names this
-    revision of the settings. `retired` holds the arms that are no longer listed.
+    """A campaign's settings, what has happened in it, and what it has learnt.
 
-    The rest is learnt: `prior_in_use` is [alpha, beta]; `position_factors` holds each position's click rate over the
-    first's; `delay_seconds` is the mean delay of a click. `segments` counts the distinct contexts seen.
-
-    `leader` is the id of the playing arm with the least expected loss, and null before the first click. The campaign
-    is `settled` once showing the leader alone would lose less than the share `settled_loss` of the earnings. `lift`
-    needs a holdout, and `modelled_lift` does not.
+    Attributes:
+        etag: The name of this revision of the settings.
+        arms, retired: The listed arms, and the arms that are no longer listed.
+        spent: The impressions counted against the budget.
+        prior_in_use: The prior as [alpha, beta], whether given or learnt.
+        position_factors: Each position's click rate divided by the first position's.
+        segments: The number of distinct contexts seen.
+        leader: The id of the playing arm with the least expected loss. It is null before the first click.
+        settled: Whether showing only the leader would lose less than the share `settled_loss` of the earnings.
+        lift, modelled_lift: The gain over an even split. `lift` needs a holdout, and `modelled_lift` does not.
+        delay_seconds: The mean delay of a click.
+        last_click_time: The Unix time of the latest click.
+        clicks_stopped: Whether `warnings` holds the warning with that code.
+        history: If it was asked for, each arm's impressions over time.
     """
 
     name: str
