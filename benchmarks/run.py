@@ -22,6 +22,7 @@ GROUPS = (
     "clients",
     "links",
     "scale",
+    "standings",
     "daily",
     "evaluation",
     "simulation",

@@ -70,6 +70,7 @@ class Campaign:
 
     def _edit(self, old: CampaignState | None, definition: CampaignDefinition, seed: int | None = None) -> None:
         self._state, change = edits.edited(old, definition, self._now(), seed)
+        self._log.keep(self._state, self._now(), everything=True)  # under the new retention
         if change:
             self._changes.appendleft(change)
 

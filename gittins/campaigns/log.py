@@ -47,8 +47,9 @@ def by_block(outcomes: bytes) -> dict[int, bytes]:
 
 
 def oldest_serial(campaign: CampaignState) -> int:
-    """Of those that `log_max_decisions` lets the log keep."""
-    return campaign.document.serial_before(int(campaign.totals["decisions"]), campaign.settings.log_max_decisions)
+    """Of those that `log_max_decisions` lets the log keep. With the log off, that is the next one."""
+    count = campaign.settings.log_max_decisions if campaign.keeps_log else 0
+    return campaign.document.serial_before(int(campaign.totals["decisions"]), count)
 
 
 def read_page(campaign: CampaignState, kept: KeptLog, after: str | None, limit: int, now: float) -> LogPage:
@@ -61,7 +62,7 @@ def read_page(campaign: CampaignState, kept: KeptLog, after: str | None, limit: 
     if not (cursor := re.fullmatch(rf"{key}\.([0-9]{{1,15}})(?:\.([0-9]{{1,15}}))?", after or f"{key}.0")):
         raise InputError("is not a cursor of this campaign's log", "after")
     rows, start, end = list[LogRow](), int(cursor[1]), int(cursor[2] or campaign.totals["decisions"])
-    for serial, row in _rows(campaign, kept, max(start, oldest_serial(campaign)), now) if campaign.keeps_log else ():
+    for serial, row in _rows(campaign, kept, max(start, oldest_serial(campaign)), now):
         if serial >= end:
             break
         if len(rows) == limit:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from gittins._base.arrays import Floats, Records
+from gittins._base.checks import MAX_COUNT
 from gittins.arms import Arm
 from gittins.campaigns.contexts import Context
 from gittins.campaigns.document import settings_of
@@ -13,9 +14,11 @@ from gittins.campaigns.findings import findings, recent_shares
 from gittins.campaigns.state import CampaignState
 from gittins.policy import model as models
 from gittins.policy.records import Model
+from gittins.policy.rounding import whole_parts
 from gittins.results.status import ArmStatus, CampaignStatus, Moment
 
 _EVEN_IMPRESSIONS = 100  # shared evenly and added to the recent ones, so that a first decision is not all there is
+_PARTS = 10**9  # into which shares are cut, to bring them within their limits
 
 StoredMoment = tuple[float, Iterable[tuple[int, int]]]
 
@@ -26,14 +29,20 @@ def _scores(model: Model, estimates: Records) -> Floats:
 
 
 def ranking_and_shares(campaign: CampaignState, packed_tables: Floats) -> tuple[list[str], dict[str, float]]:
-    """The arms that are not paused, best first with ties at random, and their shares of the recent impressions."""
+    """The arms that are not paused, best first with ties at random, and their shares of the recent impressions.
+
+    A client serves by those shares during an outage, so they keep to limits that were set only just now.
+    """
     model = campaign.model
     rng = np.random.default_rng([campaign.totals["stream"].item(), campaign.totals["decisions"].item()])
     playing = rng.permutation(np.sort(model.fit.playing))
     ranked = playing[np.argsort(-_scores(model, models.estimates(packed_tables, model, -1))[playing], kind="stable")]
     shown = models.recent_impressions(model.evidence)[ranked] + _EVEN_IMPRESSIONS / max(len(ranked), 1)
     ids = [campaign.document.arms[place].id for place in ranked.tolist()]
-    return ids, dict(zip(ids, (shown / shown.sum()).tolist(), strict=True))
+    shares, limits = shown / shown.sum(), model.evidence.arms[ranked]
+    if ((shares < limits["min_share"]) | (shares > limits["max_share"])).any():
+        shares = whole_parts(shares, _PARTS, limits["min_share"], limits["max_share"]) / _PARTS
+    return ids, dict(zip(ids, shares.tolist(), strict=True))
 
 
 def describe(
@@ -113,7 +122,7 @@ def effective_arms(campaign: CampaignState, packed_tables: Floats, now: float) -
         shown = clicks + max(posterior["beta"] - shared["prior_beta"], 0.0)
         whole = round(clicks)
         shown *= whole / clicks if whole else 1.0  # so that rounding leaves the rate alone
-        arms.append(
-            Arm(entry.id, whole, max(round(shown), whole), value=entry.value, pending=round(posterior["pending"]))
-        )
+        fits = min(MAX_COUNT / max(shown, whole, 1.0), 1.0)  # a low present level can make the counts too large
+        whole, shown = int(whole * fits), min(round(max(shown, whole) * fits), MAX_COUNT)
+        arms.append(Arm(entry.id, whole, shown, value=entry.value, pending=round(posterior["pending"])))
     return arms

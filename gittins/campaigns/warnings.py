@@ -17,7 +17,7 @@ def warnings(campaign: CampaignState, exposures: Exposures, contest: Contest, no
     settings, arms, spent, found = campaign.settings, campaign.document.arms, int(campaign.totals["spent"]), {}
     if not any(arm.playing for arm in arms):
         found["all_paused"] = "Every ad is paused, so no ad is being served. Resume one to serve again."
-    elif unmet := _unmet_shares(arms):
+    elif unmet := _unmet_shares(arms, settings.holdout):
         found["shares_unmet"] = unmet
     if silence := anomalies.silence(exposures, now, settings.click_window_seconds):
         found["clicks_stopped"] = (
@@ -44,11 +44,17 @@ def warnings(campaign: CampaignState, exposures: Exposures, contest: Contest, no
     return [CampaignWarning(*pair) for pair in found.items()]
 
 
-def _unmet_shares(arms: list[ArmEntry]) -> str | None:
+def _unmet_shares(arms: list[ArmEntry], holdout: float) -> str | None:
     if (most := sum(arm.max_share for arm in arms if arm.playing)) < 1.0 - _SLACK:
         return (
             f"The ads that are not paused may have only {100 * most:.3g}% of the impressions in all, so they are shown "
             "more than their max_share. Resume an ad, or raise a max_share."
+        )
+    playing = [arm for arm in arms if arm.playing]
+    if capped := next((arm for arm in playing if arm.max_share < holdout / len(playing) - _SLACK), None):
+        return (
+            f'With so few ads playing, the holdout alone gives "{capped.id}" more than its max_share of '
+            f"{100 * capped.max_share:.3g}%. Resume an ad, or lower the holdout."
         )
     owed = next((arm for arm in arms if arm.paused and arm.min_share and not arm.retired), None)
     return (

@@ -163,7 +163,8 @@ class ArmSettings(ArmCounts):
             self.clicks, self.impressions = round(self.alpha), round(self.alpha + self.beta)
         if self.clicks > self.impressions:
             raise InputError(f"must not exceed impressions ({self.clicks} > {self.impressions})", "clicks")
-        self.impressions, self.pending, self.alpha, self.beta = self.impressions + self.pending, 0, None, None
+        self.impressions = checks.whole(self.impressions + self.pending, "impressions")
+        self.pending, self.alpha, self.beta = 0, None, None
         super().__post_init__()
 
 

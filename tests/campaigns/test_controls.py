@@ -166,3 +166,19 @@ def test_a_restated_campaign_believes_what_it_would_have_with_the_right_batches(
     mended, right = means(3), means(None)
     assert mended[1] / mended[0] == pytest.approx(right[1] / right[0], rel=0.03)
     assert mended == pytest.approx(right, rel=0.1)
+
+
+def test_a_holdout_that_passes_a_maximum_once_ads_are_paused_is_a_warning():
+    campaign = Campaign([{"id": "a", "max_share": 0.2}, *({"id": arm} for arm in "bcde")], holdout=0.8)
+    assert campaign.status().warnings == []
+    (warning,) = campaign.update([{"id": arm, "paused": True} for arm in "cde"]).warnings
+    assert (warning.code, "holdout" in warning.message) == ("shares_unmet", True)
+
+
+def test_the_shares_that_clients_fall_back_on_keep_to_new_limits(store):
+    store.put(known({"a": 0.04, "b": 0.01, "c": 0.01}))
+    store.decide(count=5_000)
+    store.patch(arms=[{"id": "a", "max_share": 0.5}, {"id": "c", "min_share": 0.3}])
+    found = store.do(Decide(ranking=True)).shares
+    assert (found["a"], sum(found.values())) == pytest.approx((0.5, 1))
+    assert found["c"] >= 0.3

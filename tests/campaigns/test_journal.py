@@ -148,3 +148,11 @@ def test_a_year_of_cells_stays_small_and_any_span_has_even_steps():
     merged = timeline.merged(timeline.merged(cells, now), now + DAY)
     assert (len(merged) < 1_000, merged["impressions"].sum()) == (True, len(cells))
     assert all(merged["start"] % merged["seconds"] == 0)
+
+
+def test_a_log_in_memory_that_was_turned_off_does_not_come_back():
+    campaign = Campaign([Arm("a")])
+    campaign.decide(6)
+    campaign.update(log_retention_seconds=0)
+    campaign.update(log_retention_seconds=None)
+    assert list(campaign.log()) == []
