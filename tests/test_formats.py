@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 import gittins
-from gittins.campaigns.events import Click
+from gittins.campaigns.events import Click, Void
 from gittins.campaigns.store.database import Database
 from gittins.indices import lookup
 from gittins.solvers import posteriors
@@ -105,6 +105,8 @@ def test_store_version_1_with_late_clicks_on_their_way(opened):
         assert (status.spent, status.lift.estimate) == (old["spent"], pytest.approx(old["lift"]["estimate"]))
         clicks = Click(old["unclicked"], [5.0] * 3 if status.numeric else None)
         assert [receipt.accepted for receipt in store.run([clicks, clicks], name)] == [3, 0]
+        store.do(Void(old["unclicked"]), name)
+        assert (store.reader.timeline(name).arms, store.log(name)) == ([], [])  # both begin at the upgrade
 
 
 def test_store_version_2(opened):

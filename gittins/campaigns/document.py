@@ -49,6 +49,9 @@ class Document:
     settings: CampaignSettings
     arms: list[ArmEntry]
     revision: int = 0
+    timeline_from_serial: int = 0  # earlier decisions were made by a release that kept no timeline
+    log_from_serial: int = 0  # what a shorter retention once dropped stays dropped
+    log_from_time: float = 0.0
 
     @property
     def etag(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gittins._base.validation import checked
 from gittins.arms import check_unique
+from gittins.campaigns import log
 from gittins.campaigns.document import ArmEntry, Document, settings_of
 from gittins.campaigns.state import CampaignState, Extras
 from gittins.campaigns.totals import Origin, Sums, total_counts
@@ -62,7 +63,10 @@ def edited(old: CampaignState | None, definition: CampaignDefinition, now: float
     if differences := _differences(before, document):
         document = replace(document, revision=before.revision + 1)
         change = Change(document.revision, now, differences)
+    if old and definition.log_retention_seconds > before.settings.log_retention_seconds:
+        document = replace(document, log_from_time=log.oldest_time(old, now))
     if old:
+        document = replace(document, log_from_serial=log.oldest_serial(old))
         evidence = model.with_more_arms(old.fresh_model(now).evidence, len(document.arms))
         old.extras.terms = even_split.bounded(even_split.terms_so_far(old.extras.terms, evidence))
     else:

@@ -49,7 +49,14 @@ def by_block(outcomes: bytes) -> dict[int, bytes]:
 def oldest_serial(campaign: CampaignState) -> int:
     """Of those that `log_max_decisions` lets the log keep. With the log off, that is the next one."""
     count = campaign.settings.log_max_decisions if campaign.keeps_log else 0
-    return campaign.document.serial_before(int(campaign.totals["decisions"]), count)
+    document = campaign.document
+    return max(document.serial_before(int(campaign.totals["decisions"]), count), document.log_from_serial)
+
+
+def oldest_time(campaign: CampaignState, now: float) -> float:
+    """Of the decisions that `log_retention_seconds` lets the log keep. A floor that lies ahead is a wrong clock's."""
+    floor = campaign.document.log_from_time
+    return max(now - campaign.settings.log_retention_seconds, floor if floor <= now else 0.0)
 
 
 def read_page(campaign: CampaignState, kept: KeptLog, after: str | None, limit: int, now: float) -> LogPage:
@@ -73,7 +80,7 @@ def read_page(campaign: CampaignState, kept: KeptLog, after: str | None, limit: 
 
 def _rows(campaign: CampaignState, kept: KeptLog, start: int, now: float) -> Iterator[tuple[int, LogRow]]:
     """Each row from the serial `start` on, with its serial."""
-    since, block, outcomes = now - campaign.settings.log_retention_seconds, -1, dict[int, Any]()
+    since, block, outcomes = oldest_time(campaign, now), -1, dict[int, Any]()
     for lines in kept.chunks(start, since):
         for stored, eligible, holdout, unnumbered in entries_in(lines):
             batch = DecisionBatch.from_list(stored)
@@ -112,7 +119,7 @@ class MemoryLog:
         new = campaign.extras.log
         if everything or len(new.decisions) + len(new.outcomes) >= _CALLS_A_CHUNK:
             self._add(LogLines(*new.take()), int(campaign.totals["decisions"]), now)
-            oldest, since = oldest_serial(campaign), now - campaign.settings.log_retention_seconds
+            oldest, since = oldest_serial(campaign), oldest_time(campaign, now)
             while self._chunks and (self._chunks[0].end <= oldest or self._chunks[0].closed < since):
                 oldest = max(oldest, self._chunks.popleft().end)
             for block in [block for block in self._outcomes if block < oldest // BLOCK_SERIALS]:

@@ -36,9 +36,9 @@ def _step_for(age: Floats, steps: float) -> Integers:
     return np.asarray(_STEP_SECONDS[np.maximum(np.searchsorted(_STEP_SECONDS, age / steps, "right") - 1, 0)])
 
 
-def cells_of(counts: Records, now: float) -> Records:
+def cells_of(campaign: CampaignState, counts: Records, now: float) -> Records:
     """From the policy's COUNT records."""
-    counts = counts[~counts["starting"]]
+    counts = counts[~counts["starting"] & (counts["serial"] >= campaign.document.timeline_from_serial)]
     cells = np.empty((len(_KINDS), len(counts)), CELL)
     cells["start"], cells["seconds"] = counts["time"], 1
     for kind, name in enumerate(_KINDS):

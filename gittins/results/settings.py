@@ -48,6 +48,7 @@ Rewards = Literal["clicks", "numeric"]
 _FieldNames = Annotated[
     list[Annotated[str, Field(min_length=1, max_length=MAX_CONTEXT_TEXT)]], Field(max_length=MAX_CONTEXT_FIELDS)
 ]
+_Flag = Annotated[StrictBool, _checked(lambda given: given, bool, False)]
 _Pair = Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=2, max_length=2)]
 
 
@@ -143,8 +144,8 @@ class ArmSettings(ArmCounts):
     """
 
     value: Annotated[float, _number(0.0, 1e30, 1.0)] = 1.0
-    paused: StrictBool = False
-    retired: StrictBool = False
+    paused: _Flag = False
+    retired: _Flag = False
     min_share: Annotated[float, _number(0.0, 1.0, 0.0)] = 0.0
     max_share: Annotated[float, _number(0.0, 1.0, 1.0)] = 1.0
     url: Annotated[str | None, _checked(_web_address, Annotated[str, Field(json_schema_extra={"format": "uri"})])] = (
@@ -200,8 +201,9 @@ class CountsBatch:
     time: Annotated[float | None, _number(0.0, 1e11)] = None
     context: dict[str, Any] | None = None
     position: Annotated[int, _whole(1, MAX_DECISIONS, 1)] = 1
-    starting: StrictBool = False
-    replace: StrictBool = False
+    starting: _Flag = False
+    replace: _Flag = False
 
     def __post_init__(self) -> None:
-        check_unique([arm.id for arm in self.arms])
+        if self.arms or not self.replace:  # a batch is withdrawn by replacing it with nothing
+            check_unique([arm.id for arm in self.arms])

@@ -141,6 +141,8 @@ def test_a_batch_is_restated_with_what_it_spent(store):
     store.reopen()
     assert (store.counts(), store.status().spent) == ({"a": (1_000, 5), "b": (0, 0), "c": (100, 1)}, 1_100)
     assert {each.arm: sum(each.impressions) for each in store.reader.timeline("c").arms} == {"a": 1_000, "c": 100}
+    store.do(batch("monday", {}, replace=True))
+    assert store.status().spent == 30
     with pytest.raises(ConflictError, match="forgotten"):
         store.do(batch("last year", {"a": (1, 0)}, replace=True, time=store.now - 365 * DAY))
 
@@ -182,3 +184,9 @@ def test_the_shares_that_clients_fall_back_on_keep_to_new_limits(store):
     found = store.do(Decide(ranking=True)).shares
     assert (found["a"], sum(found.values())) == pytest.approx((0.5, 1))
     assert found["c"] >= 0.3
+
+
+def test_totals_that_would_overflow_are_refused():
+    campaign = Campaign(map(Arm, map(str, range(1_001))))
+    with pytest.raises(InputError, match="in the campaign"):
+        campaign.add_counts("vast", [{"id": str(number), "impressions": 10**15} for number in range(1_001)])

@@ -40,7 +40,7 @@ def test_a_patch_changes_only_what_it_names(store):
         ("d", 3, False),
     ]
     assert status.arms[0].url == "https://example.org/a"
-    status = store.patch(budget=None, arms=[{"id": "a", "value": None}, {"id": "c"}])
+    status = store.patch(budget=None, arms=[{"id": "a", "value": None}, {"id": "c", "paused": None}])
     assert (status.budget, status.holdout, status.retired) == (None, 0.1, [])
     assert (status.arms[0].value, status.arms[0].paused) == (1, True)
 

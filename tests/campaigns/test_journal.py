@@ -86,11 +86,15 @@ def test_the_log_is_bounded_by_its_retention_which_can_change(store):
         store.do(Click([store.decide(count=50)[0].id]))
     assert len(store.log()) == 25 * 50
     store.patch(log_retention_seconds=3 * DAY)
+    assert len(store.log()) == 25 * 50
     store.now += 2 * DAY
+    assert len(store.log()) == 25 * 50
     store.do(Transaction.prune, "")
     assert len(store.log()) == 25 * 50
     chunks = rows_in(store, schema.log_chunks)
     store.patch(log_max_decisions=120)
+    assert len(store.log()) == 120
+    store.patch(log_max_decisions=None)
     assert len(store.log()) == 120
     assert rows_in(store, schema.log_chunks) < chunks
     store.now += 2 * DAY

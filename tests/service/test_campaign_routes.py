@@ -50,7 +50,9 @@ def test_the_log_as_csv_is_whole_and_keeps_text_as_text(server, path):
     assert [row["decision"].removeprefix("'") for row in rows] == [each["id"] for each in made]
     assert {row["arm"] for row in rows} == {"'=cmd()", 'b, "c"'}
     assert (json.loads(rows[0]["context"]), rows[0]["reward"], rows[-1]["reward"]) == (asked["context"], "0.0", "1.0")
-    assert list(rows[0]) == list(server.http.get(path + "/log?limit=1").json()["rows"][0])
+    page = server.http.get(path + "/log?limit=1").json()
+    assert list(rows[0]) == list(page["rows"][0])
+    assert made[0]["id"] not in server.http.get(path + "/log.csv", params={"after": page["next"]}).text
 
 
 def test_a_status_for_one_segment_takes_its_context_as_json(server, path):

@@ -17,6 +17,7 @@ from gittins.results.campaigns import CountsReceipt
 from gittins.results.settings import CountsBatch
 
 BATCH_DAYS = 40  # how long a batch is remembered, at least; platforms restate the last 30 days
+MAX_SPENT = 10**18  # so that the sum fits 64 bits
 _NOTHING = Sums(0, 0, 0.0, 0.0)
 
 
@@ -100,4 +101,7 @@ class AddCounts:
                 raise ConflictError("would pass the arm's aggregated impressions", f"{fields[place]}.clicks")
             if impressions > checks.MAX_COUNT:
                 raise LimitError(f"would pass {checks.MAX_COUNT:,} in all", f"{fields[place]}.impressions")
+        more = sum(sums.impressions for sums in new.values()) - sum(sums.impressions for sums in old.values())
+        if campaign.totals["spent"].item() + more > MAX_SPENT:
+            raise LimitError(f"would pass {MAX_SPENT:.0e} impressions in the campaign", "arms")
         return new

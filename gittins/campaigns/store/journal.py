@@ -46,7 +46,7 @@ def replace_rows(
     if changes := [*connection.scalars(_CHANGES, which), *last]:
         changed = codec.decode_changes(changes)
         _file_log(connection, name, sequence, campaign, changed.log, now)
-        if len(cells := timeline.cells_of(changed.counts, now)):
+        if len(cells := timeline.cells_of(campaign, changed.counts, now)):
             if run(_TIMELINE_ROWS, which).scalar_one() >= _MOST_TIMELINE_ROWS:
                 cells = timeline.merged(np.append(_filed_cells(connection, name), cells), now)
                 run(_timelines.delete().filter_by(name=name))
@@ -96,10 +96,12 @@ def _filed_cells(connection: sa.Connection, name: str) -> Records:
     return np.frombuffer(b"".join(map(log.unpacked, rows)), timeline.CELL)
 
 
-def timeline_cells(connection: sa.Connection, name: str, now: float) -> Records:
+def timeline_cells(connection: sa.Connection, name: str, campaign: CampaignState, now: float) -> Records:
     """The connection must see the store at one moment."""
     filed, changes = _filed_cells(connection, name), list(connection.scalars(_CHANGES, {"which": name}))
-    return np.append(filed, timeline.cells_of(codec.decode_changes(changes).counts, now)) if changes else filed
+    return (
+        np.append(filed, timeline.cells_of(campaign, codec.decode_changes(changes).counts, now)) if changes else filed
+    )
 
 
 class StoredLog:

@@ -77,7 +77,7 @@ class Reader:
 
     def timeline(self, name: str, span: float | None = None, arm: str | None = None) -> Timeline:
         def query(connection: sa.Connection, campaign: CampaignState, now: float) -> Timeline:
-            return timeline.timeline(campaign, journal.timeline_cells(connection, name, now), now, span, arm)
+            return timeline.timeline(campaign, journal.timeline_cells(connection, name, campaign, now), now, span, arm)
 
         return self._with_campaign(name, query)
 

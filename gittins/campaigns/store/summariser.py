@@ -31,10 +31,12 @@ class Summariser:
         self._reader, self._writer, self._read = reader, writer, read
         self._waiting = writer.changed
         self._round: asyncio.Task[None] | None = None
+        self._first_look = asyncio.create_task(self._find_those_behind())
         self._task = asyncio.create_task(self._work_forever())
 
     async def catch_up(self) -> None:
         """Do one round of work, or join the one under way."""
+        await asyncio.wait([self._first_look], timeout=_ON_REQUEST_SECONDS)
         if self._waiting and not self._round:
             self._round = asyncio.create_task(self._one_round())
         if self._round:
@@ -58,13 +60,21 @@ class Summariser:
                 self._waiting.move_to_end(name, last=False)
             self._round = None
 
+    async def _find_those_behind(self) -> None:
+        """A crash or a migration leaves some."""
+        while True:
+            with suppress(GittinsError):
+                await self._writer.submit(Request("", lambda _: None))  # the writer's first commit sets up the store
+                self._waiting.update(dict.fromkeys(await self._read(self._reader.behind_their_summaries)))
+                return
+            await asyncio.sleep(_PAUSE_SECONDS)
+
     async def _work_forever(self) -> None:
-        find: Callable[[], list[str]] = self._reader.behind_their_summaries  # a crash may have left some
+        await self._first_look
         while True:
             await asyncio.sleep(_PAUSE_SECONDS)
             with suppress(GittinsError):
-                self._waiting.update(dict.fromkeys(await self._read(find)))
-                find = self._reader.due_for_summaries
+                self._waiting.update(dict.fromkeys(await self._read(self._reader.due_for_summaries)))
             left = len(self._waiting)
             while left > 0 and self._waiting:
                 started, commits, before = time.perf_counter(), self._writer.commits, len(self._waiting)
@@ -76,5 +86,5 @@ class Summariser:
                 left -= max(before - len(self._waiting), 1)
 
     def close(self) -> None:
-        for task in filter(None, (self._task, self._round)):
+        for task in filter(None, (self._task, self._first_look, self._round)):
             task.cancel()

@@ -67,6 +67,7 @@ def _converted(stored_document: bytes, state: bytes) -> tuple[Document, bytes]:
     if header["delays"].any() and not header["weights"].any():  # not yet fitted; there are two bins to each scale
         header["weights"] = np.bincount(np.minimum(np.arange(34) // 2, 15), header["delays"]) / header["delays"].sum()
     fields["arms_numbered"] = fields.pop("numbered")
+    fields["timeline_from_serial"] = int(header["serial"])
     fields["gaps"] = [(first, int(header["serial"]), before) for first, before in fields["gaps"]]
     document = codec.decode_document(orjson.dumps(fields))
     rows = np.frombuffer(state, "<f8", offset=_HEADER.itemsize).reshape(-1, len(document.arms))

@@ -14,8 +14,11 @@ from gittins.results.timeline import Timeline
 from gittins_service.routing import service_router
 
 
-class LogQuery(BaseModel, extra="forbid"):
+class CursorQuery(BaseModel, extra="forbid"):
     after: str = Field("", description="The `next` or the `cursor` of an earlier page")
+
+
+class LogQuery(CursorQuery):
     limit: int = Field(1_000, ge=1, le=MAX_LOG_ROWS)
 
 
@@ -37,7 +40,7 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
         return await campaigns().log(name, query.after, query.limit)
 
     @routes.get("/{name}/log.csv", response_class=CsvResponse)
-    async def log_as_csv(name: str) -> CsvResponse:
+    async def log_as_csv(name: str, query: Annotated[CursorQuery, Query()]) -> CsvResponse:
         """The decision log up to now, as CSV. If the store fails on the way, the connection breaks."""
 
         async def text(page: LogPage) -> AsyncIterator[str]:
@@ -46,7 +49,7 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
                 page = await campaigns().log(name, page.next, MAX_LOG_ROWS)
                 yield log_csv.csv_lines(page.rows)
 
-        first = await campaigns().log(name, None, MAX_LOG_ROWS)
+        first = await campaigns().log(name, query.after, MAX_LOG_ROWS)
         return CsvResponse(text(first), headers={"Content-Disposition": 'attachment; filename="log.csv"'})
 
     @routes.get("/{name}/timeline")
