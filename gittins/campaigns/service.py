@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from gittins.campaigns.contexts import Context
 from gittins.campaigns.edits import ALWAYS, Precondition
 from gittins.campaigns.events import Event, Result
 from gittins.campaigns.links import Links
+from gittins.campaigns.starting import started
 from gittins.campaigns.store.commit import Committer, Request
 from gittins.campaigns.store.database import Database
 from gittins.campaigns.store.reader import Reader
@@ -28,7 +30,7 @@ from gittins.results.campaigns import CampaignNames, Changes, Deleted
 from gittins.results.choices import Allocation
 from gittins.results.log import LogPage
 from gittins.results.overview import Order, Overview
-from gittins.results.settings import CampaignDefinition
+from gittins.results.settings import CampaignDefinition, CountsBatch
 from gittins.results.status import CampaignStatus
 from gittins.results.timeline import Timeline
 
@@ -52,6 +54,7 @@ class Campaigns:
         self._reader, self._reading = Reader(database, packed_tables), DatabaseThread("reads")
         self._summariser = Summariser(self._reader, self._writer, self._read)
         self.links = Links(database, self._writer)
+        self._packed_tables = packed_tables
 
     def apply(self, name: str, event: Event[Result]) -> Awaitable[Result]:
         """Decide, click, void or add counts."""
@@ -62,6 +65,11 @@ class Campaigns:
         self, name: str, definition: CampaignDefinition, precondition: Precondition = ALWAYS
     ) -> Awaitable[CampaignStatus]:
         return self._write(name, lambda commit: commit.put(name, definition, precondition))
+
+    async def create(self, name: str, definition: CampaignDefinition, batches: Iterable[CountsBatch]) -> CampaignStatus:
+        """A new campaign that starts from these batches. It is stored whole or not at all."""
+        new = await asyncio.to_thread(started, definition, batches, self._packed_tables(), time.time())
+        return await self._write(name, lambda commit: commit.create(name, new))
 
     def patch(self, name: str, patch: dict[str, Any], precondition: Precondition = ALWAYS) -> Awaitable[CampaignStatus]:
         return self._write(name, lambda commit: commit.patch(name, patch, precondition))

@@ -1,5 +1,6 @@
 """One group commit: lock the campaigns that it touches, apply its requests in memory, and write what changed."""
 
+from copy import deepcopy
 from typing import Any
 
 import orjson
@@ -10,12 +11,13 @@ from gittins.campaigns import edits, status
 from gittins.campaigns.edits import Precondition
 from gittins.campaigns.events import Event, Result
 from gittins.campaigns.idempotency import GRACE_SECONDS, SeenEvents
+from gittins.campaigns.state import CampaignState
 from gittins.campaigns.store import codec, journal, loading, schema, summaries
 from gittins.campaigns.store.bulk import insert_rows
 from gittins.campaigns.store.database import POSTGRES_LIMITS
 from gittins.campaigns.store.loading import WANTED, StoredCampaign, select_in
 from gittins.campaigns.store.trusted_time import TrustedTime
-from gittins.errors import LimitError, NotFoundError
+from gittins.errors import ConflictError, LimitError, NotFoundError
 from gittins.results.campaigns import Change, Deleted
 from gittins.results.settings import CampaignDefinition
 from gittins.results.status import CampaignStatus
@@ -101,11 +103,21 @@ class Transaction:
         return event.apply(campaign.state, self._seen, self._packed_tables, self._now)
 
     def put(self, name: str, definition: CampaignDefinition, precondition: Precondition) -> CampaignStatus:
-        old, run = self._cache.get(name), self._connection.execute
+        old = self._cache.get(name)
         precondition.check(old.state.document if old else None)
+        return self._keep(name, *edits.edited(old.state if old else None, definition, self._now))
+
+    def create(self, name: str, new: edits.Edited) -> CampaignStatus:
+        """It keeps a copy, because later events change what is kept and the commit may be tried again."""
+        if name in self._cache:
+            raise ConflictError(f"the campaign {name!r} exists already", "name")
+        evidence, extras = deepcopy((new.state.model.evidence, new.state.extras))
+        return self._keep(name, CampaignState(new.state.document, evidence, extras, self._now), new.change)
+
+    def _keep(self, name: str, state: CampaignState, change: Change | None) -> CampaignStatus:
+        old, run = self._cache.get(name), self._connection.execute
         if not old and run(sa.select(sa.func.count()).select_from(_campaigns)).scalar_one() >= MAX_CAMPAIGNS:
             raise LimitError(f"a store holds at most {MAX_CAMPAIGNS:,} campaigns; delete some", "name")
-        state, change = edits.edited(old.state if old else None, definition, self._now)
         state.take_counts()  # so that those of later events in this commit are kept
         # A new campaign starts past any that had its name, so that no replica takes it for that one.
         new = old.edited(state) if old else StoredCampaign(state, int(self._now * _SEQUENCES_A_SECOND))
