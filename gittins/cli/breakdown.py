@@ -1,7 +1,5 @@
 """Giving a report's dates and segments to the policy."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from gittins.arms import Arm
@@ -11,33 +9,15 @@ if TYPE_CHECKING:
     from gittins.reports import Report, ReportRow
 
 
-def arms_without_counts(report: "Report") -> list[Arm]:
-    return [Arm(arm.id, value=arm.value) for arm in report.arms]
-
-
-def batches(report: "Report") -> Iterator[dict[str, Any]]:
-    """The arguments of `add_counts` for each period and segment. Rows with no date make one period."""
-    return _batches(report.rows)
-
-
-def _batches(rows: "list[ReportRow]") -> Iterator[dict[str, Any]]:
-    groups = defaultdict(list)
-    for row in rows:
-        counts = {"id": row.arm, "impressions": row.impressions, "clicks": row.clicks}
-        groups[row.time, tuple(row.context.items())].append(counts)
-    for number, ((time, context), arms) in enumerate(groups.items()):
-        when = 0.0 if time is None else max(time, 0.0)
-        yield {"batch_id": f"report {number}", "arms": arms, "time": when, "context": dict(context), "starting": True}
-
-
 def _campaign(arms: list[dict[str, Any]], rows: "list[ReportRow]", **settings: Any) -> "Campaign":
     """A campaign that starts from the rows, or if there are none from the arms' own counts."""
     from gittins.campaigns.campaign import Campaign
+    from gittins.reports.batches import batches
 
     end = max((max(row.time or 0.0, 0.0) for row in rows), default=0.0)
     uncounted = [{**arm, "clicks": 0, "impressions": 0} for arm in arms] if rows else arms
     campaign = Campaign(uncounted, clock=lambda: end, **settings)
-    for batch in _batches(rows):
+    for batch in batches(rows):
         campaign.add_counts(**batch)
     return campaign
 

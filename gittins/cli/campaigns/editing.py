@@ -4,7 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from gittins.cli import breakdown, options as shared
+from gittins.cli import options as shared
 from gittins.cli.campaigns.actions import add_service_action, connect
 from gittins.cli.campaigns.showing import print_status
 from gittins.cli.output import print_json
@@ -94,17 +94,18 @@ def _print(status: "CampaignStatus", options: Namespace) -> None:
 def _create(options: Namespace) -> None:
     """Start a campaign from a report's counts."""
     from gittins.priors import fit_prior
+    from gittins.reports.batches import arms_without_counts, batches
 
     report = shared.report(options)
     prior = fit_prior(report.arms) if options.fit_prior else None
-    arms = breakdown.arms_without_counts(report) if report.rows else report.arms
+    arms = arms_without_counts(report) if report.rows else report.arms
     with connect(options) as client:
         try:
             client.put_campaign(options.name, arms, prior=prior, only_new=True, **_given(options, _CAMPAIGN_SETTINGS))
         except StaleError:
             raise ConflictError(f"the campaign {options.name!r} exists already", "name") from None
         try:
-            for batch in breakdown.batches(report):
+            for batch in batches(report.rows):
                 client.add_counts(options.name, **batch)
         except BaseException:  # half a report would mislead the policy
             client.delete_campaign(options.name)
