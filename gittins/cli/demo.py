@@ -1,10 +1,11 @@
-"""Run the service with simulated traffic for three chocolate ads. Nothing is kept."""
+"""Run the service with a few campaigns on simulated traffic, to watch and edit in the console. Nothing is kept."""
 
 from argparse import ArgumentParser, Namespace
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8000, help="8000 by default")
+    parser.epilog = "Example: gittins demo --port 8080, and then open http://127.0.0.1:8080"
 
 
 def run(options: Namespace) -> None:
