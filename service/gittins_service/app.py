@@ -85,7 +85,8 @@ def create_app(
     app.add_middleware(ServiceMiddleware, service=app, guard=guard)
     if settings.allowed_origins:
         app.add_middleware(PageCorsMiddleware, service=app, origins=settings.allowed_origins)
-    for routes in (events, decisions, links, ofrep, campaigns, logs, overview, reports):  # a request tries them in this order
+    # A request tries the routes in this order.
+    for routes in (events, decisions, links, ofrep, campaigns, logs, overview, reports):
         app.include_router(routes.router(stored))
     app.include_router(choices.router(live_tables, pool))
     app.include_router(columns.router(live_tables, pool))

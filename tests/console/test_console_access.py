@@ -55,6 +55,18 @@ def test_every_view_meets_wcag_aa_and_cuts_nothing_off(visit, campaign, require,
     check(".verdict")
 
 
+def test_no_width_cuts_off_a_figure(visit, admin):
+    admin.put_campaign("c", [Arm("dark", 367, 12_000, value=2.5), Arm("milk", 10_000, 1_000_000, value=1 / 7)])
+    page = visit(campaign="c")
+    expect(cell(page, "dark", "Clicks")).to_have_text("367")
+    expect(cell(page, "milk", "Value")).to_have_text("≈0.142857")
+    for width in (320, 700, 1_020, 1_200, 1_900):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.evaluate("new Promise(requestAnimationFrame)")
+        assert page.evaluate(_CUT_OFF) == []
+    expect(page.locator("[data-cards]")).to_have_count(0)
+
+
 def _luminance(colour):
     channels = [int(colour[at : at + 2], 16) / 255 for at in (1, 3, 5)]
     linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels]

@@ -33,7 +33,8 @@ def test_a_campaign_starts_as_the_command_would_start_it(service, admin, cli, tm
         assert ours.value == theirs.value
         doubt = theirs.deviation / 2  # each further fit moves an estimate a little, and the route makes one more
         assert abs(ours.mean - theirs.mean) < doubt
-        assert sample or abs(ours.mean - ours.clicks / ours.impressions) > 5 * doubt  # the dates were used
+    early = route.arms[0]  # in the made-up report it ran on the poor days, so the dates must raise its estimate
+    assert sample or early.mean > 2 * early.clicks / early.impressions
     assert len(admin.decide("by route", count=5, fallback=False).decisions) == 5
     assert service.http.get("/v1/overview", params={"search": "route"}).json()["matching"] == 1
 

@@ -11,6 +11,7 @@ import { overviewPage } from "./overview/page.js";
 import { closeDialogs } from "./parts/dialog.js";
 import { bar, outage, waiting } from "./parts/frame.js";
 import { dismiss } from "./parts/notices.js";
+import { fitTables } from "./parts/table.js";
 import { signInPage } from "./sign-in.js";
 
 /** @import { Page } from "./base/page.js" */
@@ -30,6 +31,7 @@ function draw() {
   render(byId("bar"), bar({ role, calculating, feed, signOut: currentKey() ? () => askForKey(false) : null }));
   render(byId("outage"), outage(feed));
   render(byId("main"), h("div.page", { key: pagesShown, class: feed?.error?.isOutage && "old" }, page.view()));
+  fitTables();
   page.drawn?.();
   if (scrollWanted !== null && (!feed || feed.data)) {
     scrollTo(0, scrollWanted);
@@ -92,6 +94,7 @@ function noteScroll() {
 
 history.scrollRestoration = "manual";
 addEventListener("scroll", noteScroll, { passive: true });
+addEventListener("resize", fitTables);
 addEventListener("popstate", () => {
   if (!role) return;
   showAddressedPage();

@@ -47,8 +47,8 @@ SCENES = (
         "Chocolate banner",
         "One ad is the best, and the traffic moves to it. A holdout measures the gain.",
         (
-            Ad("Dark chocolate", (0.046,)),
-            Ad("Milk chocolate", (0.038,)),
+            Ad("Dark chocolate", (0.05,)),
+            Ad("Milk chocolate", (0.037,)),
             Ad("Salted caramel", (0.032,)),
             Ad("White chocolate", (0.024,)),
             Ad("Mint crisp", (0.018,)),

@@ -111,6 +111,15 @@ export function moment(seconds) {
   return `${date.toLocaleDateString("en-GB", { dateStyle: "medium" })}, ${time}`;
 }
 
+/**
+ * @param {number} from Unix time
+ * @param {number} to
+ */
+export function period(from, to) {
+  const [start, end] = [moment(from), moment(to)];
+  return `${start} to ${end.length < start.length && !end.includes(",") ? `${end} today` : end}`;
+}
+
 /** @param {string} text one of the service's messages, which start in lower case and have no full stop */
 export function sentence(text) {
   return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");

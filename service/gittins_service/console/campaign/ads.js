@@ -1,7 +1,7 @@
 /** The table of every ad in a campaign. Only one page of it is drawn, so its size does not matter. */
 
 import { h } from "../base/dom.js";
-import { amount, chance, count, exact, exactPercent, NONE, percent, share } from "../base/format.js";
+import { amount, chance, count, decimalsFor, exact, exactPercent, NONE, percent, share } from "../base/format.js";
 import { badge, empty, meter, name } from "../parts/basics.js";
 import { pager, table } from "../parts/table.js";
 import { interval, priority, worth } from "./measure.js";
@@ -209,6 +209,15 @@ function countColumns({ numeric, valued }) {
           term: "click rate",
           cell: (ad) => (ad.impressions ? percent(ad.clicks / ad.impressions) : NONE),
         },
-    valued && { title: "Value", sort: "value", term: "value", cell: (ad) => exact(ad.value) },
+    valued && { title: "Value", sort: "value", term: "value", cell: (ad) => value(ad.value) },
   ];
+}
+
+/**
+ * A value that was worked out, such as a report's mean price, can have fifteen digits. Only such a one is shortened.
+ * @param {number} figure
+ */
+function value(figure) {
+  const [whole, short] = [exact(figure), exact(Number(figure.toFixed(decimalsFor(figure) + 3)))];
+  return whole === short ? whole : h("span", { title: whole }, `≈${short}`);
 }

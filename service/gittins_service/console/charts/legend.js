@@ -1,7 +1,7 @@
 /** The charts' legend, which is also a table of their figures: for the whole span, or for the step pointed at. */
 
 import { h } from "../base/dom.js";
-import { amount, count, moment, NONE, percent, share, sum } from "../base/format.js";
+import { amount, count, NONE, percent, period, share, sum } from "../base/format.js";
 import { name, swatch } from "../parts/basics.js";
 
 /** @import { Picture } from "./plots.js" */
@@ -42,7 +42,7 @@ export function legend({ timeline, lines, visible, numeric }, noun, step, isolat
   return h(
     "table.legend",
     {},
-    h("caption", {}, `${moment(from)} to ${moment(to)}`),
+    h("caption", {}, period(from, to)),
     h("thead", {}, h("tr", {}, headings)),
     h("tbody", {}, lines.map(row)),
   );

@@ -1,4 +1,4 @@
-/** Tables that sort and page. On a narrow screen each row becomes a card, so that no figure is cut off. */
+/** Tables that sort and page. Where a table does not fit, each row becomes a card, so that no figure is cut off. */
 
 import { amendAddress, parameter } from "../base/address.js";
 import { h } from "../base/dom.js";
@@ -19,6 +19,8 @@ import { help } from "./terms.js";
  * @property {boolean} [oneWay] whether that order cannot be reversed
  * @property {Term} [term]
  */
+
+const NARROWEST = 600; // pixels
 
 /** The search, the order and the page of a table, which are kept in the address. */
 export class Listing {
@@ -120,4 +122,15 @@ export function pager(listing, offset, rows) {
   };
   const range = `${count(offset + 1)}–${count(Math.min(offset + listing.size, rows))} of ${count(rows)}`;
   return last > 1 && h("div.pager", {}, h("span", { role: "status" }, range), turn("Previous", -1), turn("Next", 1));
+}
+
+/** Turns each table that overflows into cards, until its frame is as wide as the table was. Call it after drawing. */
+export function fitTables() {
+  for (const frame of document.querySelectorAll(".table-frame")) {
+    const needed = Number(frame.getAttribute("data-cards") ?? 0);
+    if (frame.clientWidth < needed) continue;
+    frame.removeAttribute("data-cards");
+    const width = Math.max(frame.scrollWidth, NARROWEST);
+    if (width > frame.clientWidth) frame.setAttribute("data-cards", String(width));
+  }
 }
