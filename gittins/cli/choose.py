@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from gittins.cli import breakdown, options as shared
-from gittins.cli.output import print_json, print_table
+from gittins.cli.output import chance, percent, print_json, print_table
 from gittins.errors import InputError
 
 
@@ -46,17 +46,28 @@ def run(options: Namespace) -> None:
     elif options.standings:
         _print_standings(result)
     else:
-        print_table(list(result["ranking"][0]), (list(entry.values()) for entry in result["ranking"]))
+        _print_ranking(result["ranking"], valued=any(arm.value != 1 for arm in report.arms))
+
+
+def _print_ranking(ranking: list[dict[str, Any]], valued: bool) -> None:
+    """A score is an amount of money where ads have values, and otherwise equals the index."""
+
+    def row(entry: dict[str, Any]) -> list[Any]:
+        score = f"{entry['score']:#.3g}" if valued else percent(entry["score"])
+        rates = (percent(entry[name]) for name in ("index", "mean", "bonus"))
+        return [entry["id"], score, *rates, f"{100 * entry['error']:.1g}%", entry["clicks"], entry["impressions"]]
+
+    print_table(("id", "score", "index", "mean", "bonus", "error", "clicks", "impressions"), map(row, ranking))
 
 
 def _print_standings(choice: dict[str, Any]) -> None:
     """The ranking with the columns that say who leads. Only the JSON has room for all the fields."""
 
     def row(entry: dict[str, Any]) -> list[Any]:
-        rates = (f"{100 * entry[name]:#.3g}%" for name in ("lower", "upper"))
+        rates = (percent(entry[name]) for name in ("lower", "upper"))
         counts = entry["clicks"], entry["impressions"]
-        chance, loss = f"{entry['probability_best']:.1%}", f"{entry['expected_loss']:.2g}"
-        return [entry["id"], entry["score"], *counts, *rates, chance, loss]
+        best, loss = chance(entry["probability_best"]), f"{entry['expected_loss']:.2g}"
+        return [entry["id"], f"{entry['score']:#.3g}", *counts, *rates, best, loss]
 
     header = ["id", "score", "clicks", "impressions", "lower", "upper", "probability_best", "expected_loss"]
     print_table(header, map(row, choice["ranking"]))

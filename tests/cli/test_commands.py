@@ -37,6 +37,11 @@ def test_choose_prints_what_the_service_returns_with_the_counts(cli, client, rep
     assert sum(json.loads(cli("choose", report, "--count", "1e6", "--json"))["allocation"].values()) == 10**6
 
 
+def test_choose_prints_rates_as_percentages(cli, report):
+    header, *rows = (line.split() for line in cli("choose", report, "--prior", 1, 1).splitlines())
+    assert {row[0]: row[header.index("mean")] for row in rows}["White"] == "1.24%"
+
+
 def test_prior(cli, report):
     mean = json.loads(cli("prior", report, "--json"))["mean"]
     assert mean == pytest.approx(5_131 / 414_108, rel=0.05)

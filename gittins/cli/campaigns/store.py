@@ -15,7 +15,7 @@ def add_actions(actions: Any) -> None:
     export = add_action(actions, "export --output totals.csv", _export)
     export.add_argument("--output", "-o", type=Path, help="by default, standard output")
     for action in (backup, restore):
-        action.add_argument("file", type=Path)
+        action.add_argument("file", type=Path, help="the backup, which is a SQLite file")
     for action in (backup, restore, export):
         action.add_argument("--state", default=os.environ.get("GITTINS_STATE") or None, help="as for gittins serve")
 
