@@ -11,6 +11,7 @@ from gittins.errors import InputError, LimitError
 MAX_ARMS = 10_000
 MAX_ID_LENGTH = 1_000
 UNIFORM_PRIOR = (1.0, 1.0)
+_VALUE_NOT_GIVEN = float("1")  # told from a 1.0 that was given by its identity
 
 
 def check_id(value: Any, field: str = "id") -> str:
@@ -117,7 +118,7 @@ class Arm:
         impressions: int | None = None,
         alpha: float | None = None,
         beta: float | None = None,
-        value: float = 1.0,
+        value: float = _VALUE_NOT_GIVEN,
         *,
         mean: float | None = None,
         n: float | None = None,
@@ -177,4 +178,16 @@ def check_arms(arms: Any) -> list[Arm]:
             if not isinstance(arm, Arm):
                 raise InputError(f"must be an Arm, not {reprlib.repr(arm)}", f"arms[{place}]")
         check_unique([arm.id for arm in listed])
+    return listed
+
+
+def arm_fields(arms: Any) -> list[dict[str, Any]]:
+    """Each `Arm` or dict as the fields that were given, so that an edit does not reset a value that it left out."""
+    try:
+        listed = [arm.as_dict() if isinstance(arm, Arm) else {**arm} for arm in arms]
+    except TypeError:
+        raise InputError(f"must be a list of Arm or of dicts, not {reprlib.repr(arms)}", "arms") from None
+    for fields in listed:
+        if fields.get("value") is _VALUE_NOT_GIVEN:
+            del fields["value"]
     return listed

@@ -8,14 +8,13 @@ from typing import Any
 
 from gittins._base import checks
 from gittins._base.validation import checked
-from gittins.arms import Arm
+from gittins.arms import Arm, arm_fields
 from gittins.campaigns import edits, log, status
 from gittins.campaigns.allocation import allocation_of
 from gittins.campaigns.contexts import check_context
 from gittins.campaigns.events import AddCounts, Click, Decide, Event, Result, Void
 from gittins.campaigns.idempotency import SeenInMemory
 from gittins.campaigns.state import CampaignState
-from gittins.errors import InputError
 from gittins.results.campaigns import Change, CountsReceipt, Decisions, Receipt
 from gittins.results.edits import GivenDefinition, GivenPatch
 from gittins.results.log import MAX_LOG_ROWS, LogRow
@@ -66,7 +65,7 @@ class Campaign:
         self._clock, self._packed_tables = clock, default_tables().packed
         self._seen, self._lock = SeenInMemory(), threading.Lock()
         self._log, self._changes = log.MemoryLog(), deque[Change](maxlen=edits.MAX_CHANGES)
-        self._edit(None, checked(GivenDefinition, {**settings, "arms": _arm_fields(arms)}), checks.seed(seed))
+        self._edit(None, checked(GivenDefinition, {**settings, "arms": arm_fields(arms)}), checks.seed(seed))
 
     def _edit(self, old: CampaignState | None, definition: CampaignDefinition, seed: int | None = None) -> None:
         self._state, change = edits.edited(old, definition, self._now(), seed)
@@ -137,7 +136,7 @@ class Campaign:
         """
         batch = {
             "batch_id": batch_id,
-            "arms": _arm_fields(arms),
+            "arms": arm_fields(arms),
             "time": time,
             "context": context,
             "position": position,
@@ -152,7 +151,7 @@ class Campaign:
         `arms` are merged by id, and new ones are added. An arm such as {"id": "a", "retired": True} is retired.
         """
         with self._lock:
-            patch = checked(GivenPatch, {**settings, "arms": _arm_fields(arms)})
+            patch = checked(GivenPatch, {**settings, "arms": arm_fields(arms)})
             self._edit(self._state, edits.patched(self._state.document, patch))
         return self.status()
 
@@ -188,10 +187,3 @@ class Campaign:
                 page = log.read_page(self._state, self._log, after, MAX_LOG_ROWS, self._now())
             yield from page.rows
             after = page.next
-
-
-def _arm_fields(arms: Any) -> list[dict[str, Any]]:
-    try:
-        return [arm.as_dict() if isinstance(arm, Arm) else {**arm} for arm in arms]
-    except TypeError:
-        raise InputError("must be a list of Arm, or of dicts", "arms") from None

@@ -17,6 +17,7 @@ from gittins.policy.exposures import Exposures
 from gittins.results.status import Lift
 
 _LEAST_CLICKS = 5
+_MOST_RESTRICTED = 0.05  # of the impressions: the model's even split is over all the arms, whichever were eligible
 _MAX_PERIODS = 1_000  # older ones are forgotten
 _SCALE_BITS = 128  # sums are integers in this fixed point, so that taking back a vast reward is exact
 
@@ -104,6 +105,8 @@ def modelled_lift(exposures: Exposures, beliefs: list[Belief], earlier_terms: Re
     evidence, numeric = exposures.model.evidence, exposures.model.rules[0]["numeric"]
     terms = even_split.terms_so_far(earlier_terms, evidence)
     if not len(terms) or evidence.cells["clicks"] @ ~evidence.cells["starting"] < _LEAST_CLICKS:
+        return None
+    if evidence.totals[0]["restricted"] > _MOST_RESTRICTED * evidence.totals[0]["spent"]:
         return None
     if (found := even_split.compare(exposures, beliefs, terms)) is None:
         return None

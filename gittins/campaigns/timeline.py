@@ -66,10 +66,13 @@ def timeline(campaign: CampaignState, cells: Records, now: float, span: float | 
     """The last `span` seconds, or everything. The arm with the id `arm` gets a series however little it was shown."""
     cells = cells[cells["start"] <= now]
     since = min(cells["start"].min(initial=int(now)), now - 1) if span is None else max(now - span, 0.0)
-    cells = cells[cells["start"] + cells["seconds"] > since]
-    step = int(cells["seconds"].max(initial=_step_for(np.array(now - since), _LEAST_STEPS)))
-    start = int(since) // step * step
-    size, places = (int(now) - start) // step + 1, np.maximum(cells["start"] - start, 0) // step
+    step, longest = 0, int(_step_for(np.array(now - since), _LEAST_STEPS))
+    while step < longest:  # the first step is whole, and may reach back to longer cells
+        step, start = longest, int(since) // longest * longest
+        within = cells["start"] + cells["seconds"] > start
+        longest = int(cells["seconds"][within].max(initial=step))
+    cells = cells[within]
+    size, places = (int(now) - start) // step + 1, (cells["start"] - start) // step
     wanted = campaign.places_by_id.get(arm or "", -1)
     arms, segments, slots = (
         _series(cells[chosen], places[chosen], size, wanted if name == "arm" else -1)

@@ -1,15 +1,13 @@
 """Making, editing and reading campaigns, as plans. Each becomes a method of both clients."""
 
-import reprlib
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from gittins._base.texts import sendable_context
-from gittins.arms import Arm
+from gittins.arms import Arm, arm_fields
 from gittins.client import edits
 from gittins.client.protocol import Plan, Session, call, encoded, path_of, with_query
-from gittins.errors import InputError
 from gittins.results.campaigns import CampaignNames, Change, Deleted
 from gittins.results.choices import Allocation
 from gittins.results.log import LogPage
@@ -18,13 +16,6 @@ from gittins.results.status import CampaignStatus
 from gittins.results.timeline import Timeline
 
 Arms = Iterable[Arm | Mapping[str, Any]]
-
-
-def _arm_bodies(arms: Any) -> list[dict[str, Any]]:
-    try:
-        return [arm.as_dict() if isinstance(arm, Arm) else {**arm} for arm in arms]
-    except TypeError:
-        raise InputError(f"must be a list of Arm or of dicts, not {reprlib.repr(arms)}", "arms") from None
 
 
 def put_campaign(
@@ -52,7 +43,7 @@ def put_campaign(
     It raises `StaleError` if `if_match` is not the campaign's present `etag`, or with `only_new` if the name is taken.
     """
     body = {
-        "arms": _arm_bodies(arms),
+        "arms": arm_fields(arms),
         "budget": budget,
         "prior": prior,
         "holdout": holdout,
@@ -82,7 +73,7 @@ def update_campaign(
 
     It raises `StaleError` if `if_match` is not the campaign's present `etag`.
     """
-    content = encoded(settings | {"arms": _arm_bodies(arms)}, keep_none=True)
+    content = encoded(settings | {"arms": arm_fields(arms)}, keep_none=True)
     return edits.edit(session, "PATCH", name, content, if_match, False, timeout)
 
 

@@ -12,6 +12,7 @@ from gittins.policy.records import Model
 from gittins.policy.standings import intervals, standings
 from gittins.solvers.posteriors import BETA, NORMAL, States
 
+_LEAST_CLICKS = 20  # before which the loss from stopping is mostly the prior's guess
 _LEAST_MISSES = 0.5  # the β of a rate that the model puts at 1 or above
 
 
@@ -19,7 +20,7 @@ class Contest(NamedTuple):
     """The arrays have an entry for each arm; one that does not play has no chance, and its loss is NaN.
 
     `leader` is the playing arm with the least expected loss, or −1 before any reward. Showing it alone would lose the
-    share `stopping_loss` of the earnings.
+    share `stopping_loss` of the earnings, which is infinite while there are too few clicks to say.
     """
 
     probability_best: Floats
@@ -59,6 +60,8 @@ def contest(exposures: Exposures, beliefs: list[Belief], segment: int) -> Contes
         stopping_loss = losses[leader] / max(abs(worths[leader]), 1e-200)
         if segment < 0 and not has_known_sigma(model):
             stopping_loss += exposures.gain_from_segments(playing, worths[playing])
+        if model.evidence.arms["clicks"].sum(dtype=float) < _LEAST_CLICKS:
+            stopping_loss = math.inf
     return Contest(np.minimum(chances, 1.0), losses, *_intervals(exposures, mixture), leader, float(stopping_loss))
 
 

@@ -40,6 +40,7 @@ COUNT = record_type(
 TOTALS = record_type(
     stream=np.uint64,  # of random numbers
     decisions=np.int64,  # the next serial. Each decision takes one, and so does each batch of totals
+    restricted=np.int64,  # decisions made among only some of the arms that played
     anchor_debt=float,  # pages owed to the proven leader
     spent=np.int64,  # impressions counted against the budget
     spent_at_click=np.int64,

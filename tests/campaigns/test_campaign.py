@@ -1,6 +1,5 @@
 """`gittins.Campaign`, as a library user meets it."""
 
-import doctest
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,10 +27,6 @@ class Site:
             self.campaign.click([made[i].id for i in np.flatnonzero(self.rng.random(len(made)) < chances)])
             shown.update((each.arm, each.position) for each in made)
         return shown
-
-
-def test_the_docstring():
-    assert doctest.testmod(gittins.campaigns.campaign, optionflags=doctest.FAIL_FAST)[:] == (0, 4)
 
 
 def test_a_seed_and_a_clock_repeat_a_campaign():

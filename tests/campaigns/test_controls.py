@@ -190,3 +190,17 @@ def test_totals_that_would_overflow_are_refused():
     campaign = Campaign(map(Arm, map(str, range(1_001))))
     with pytest.raises(InputError, match="in the campaign"):
         campaign.add_counts("vast", [{"id": str(number), "impressions": 10**15} for number in range(1_001)])
+
+
+def test_the_model_gives_no_lift_where_callers_chose_the_eligible_ads(store):
+    store.put(known({"a": 0.06, "b": 0.01}))
+    store.do(Click([each.id for each in store.decide(count=1_000, eligible=["a", "b"])[:60]]))
+    assert store.status().modelled_lift is not None
+    store.decide(count=100, eligible=["a"])
+    assert store.status().modelled_lift is None
+
+
+def test_a_few_clicks_settle_nothing():
+    campaign = Campaign([Arm("a", value=3), Arm("b")], seed=0)
+    campaign.click([campaign.decide(10).decisions[0].id])
+    assert (campaign.status().leader, campaign.status().settled) == ("a", False)

@@ -138,3 +138,8 @@ def test_too_many_retired_arms_are_refused(monkeypatch):
     campaign = Campaign([Arm("a"), Arm("b")])
     with pytest.raises(gittins.LimitError, match="retired"):
         campaign.update([{"id": "a", "retired": True}, {"id": "c"}])
+
+
+def test_an_arm_in_an_edit_changes_its_value_only_if_it_was_given_one():
+    campaign = Campaign([Arm("a", value=3), Arm("b", value=3)])
+    assert [arm.value for arm in campaign.update([Arm("a"), Arm("b", value=1.0)]).arms] == [3, 1]

@@ -160,3 +160,18 @@ def test_a_log_in_memory_that_was_turned_off_does_not_come_back():
     campaign.update(log_retention_seconds=0)
     campaign.update(log_retention_seconds=None)
     assert list(campaign.log()) == []
+
+
+def test_the_first_step_of_a_span_is_whole(store):
+    store.put()
+    times = []
+    for _ in range(300):
+        store.now += 61
+        times.append(store.now)
+        store.decide()
+    for span in (1_000, 5_000, 12_345):
+        found = store.reader.timeline("c", span)
+        assert (
+            found.positions[0].impressions
+            == np.bincount([int(t - found.start) // found.step_seconds for t in times if t >= found.start]).tolist()
+        )

@@ -21,12 +21,15 @@ def test_show_and_list_say_who_leads(campaigns):
     assert "dark leads, and its chance of being the best is >99.9%" in shown
     assert shown.splitlines()[-1].split()[:7] == ["new", "paused", "1", "0", "0", "-", "-"]
     assert campaigns("list", "--search", "TO R").splitlines()[1].split()[2:7] == ["3", "18,000", "360", "2.00%", "dark"]
+    assert "no traffic" in campaigns("show", "to run", "--context", "os=mac")
     assert json.loads(campaigns("show", "to run", "--context", "os=mac", "--json"))["leader"] == "dark"
 
 
 def test_pause_resume_and_edit_change_only_what_they_name(campaigns, client):
     assert "did you mean 'dark'" in campaigns("pause", "to run", "drak", status=2)
     assert "--ad" in campaigns("edit", "to run", "--value", 2, status=2)
+    with pytest.raises(SystemExit):
+        campaigns("edit", "to run", "--ad", "dark", "--value", 2, "--ad", "new", "--value", 3)
     assert "Warning:" in campaigns("pause", "to run")
     campaigns("resume", "to run", "dark", "new")
     campaigns(

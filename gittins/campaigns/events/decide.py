@@ -135,6 +135,8 @@ def _decide(
         return DecisionBatch(decision_ids.VERSION, 0, milliseconds, settings.click_window_seconds, 0, [], [])
     segment, among = campaign.segment(context), EVERY_ARM if eligible is campaign.model.fit.playing else eligible
     serial, made = campaign.decide(packed_tables, among, segment, pages, first_slot, slots, now)
+    if len(eligible) < len(campaign.model.fit.playing):
+        campaign.totals["restricted"] += len(made)
     distinct: dict[tuple[int, int, bool, float], int] = {}
     picks, placements = [distinct.setdefault(placed, len(distinct)) for placed in made.tolist()], []
     for place, slot, held_out, propensity in distinct:

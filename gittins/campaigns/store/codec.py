@@ -35,7 +35,12 @@ from gittins.results.settings import CampaignSettings
 LAYOUT = 2
 _LENGTH = struct.Struct("<I")
 _STORED = "totals", "arms", "buckets", "cells", "recent", "delays"  # of `Evidence`
-_NOT_IN_COUNTS = ["stream", "decisions", "anchor_debt"]  # the totals that adding the counts again does not restore
+_NOT_IN_COUNTS = [
+    "stream",
+    "decisions",
+    "restricted",
+    "anchor_debt",
+]  # the totals that adding the counts again does not restore
 _REPLAYED_AT_ONCE = 64  # counts, so that buckets are merged on the way as they were at the time
 
 

@@ -1,6 +1,6 @@
 """The actions that make and change campaigns."""
 
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -53,10 +53,19 @@ _AD_SETTINGS: Settings = {
 }
 
 
+class _Once(Action):
+    def __call__(self, parser: ArgumentParser, options: Namespace, value: Any, flag: str | None = None) -> None:
+        if self.dest in options:
+            parser.error(f"{flag} is given twice; to give ads different settings, edit them one at a time")
+        setattr(options, self.dest, value)
+
+
 def _add_settings(parser: ArgumentParser, title: str, settings: Settings) -> None:
     group = parser.add_argument_group(title)
     for name, (read, about) in settings.items():
-        group.add_argument("--" + name.replace("_", "-"), type=read, default=SUPPRESS, metavar="X", help=about)
+        group.add_argument(
+            "--" + name.replace("_", "-"), action=_Once, type=read, default=SUPPRESS, metavar="X", help=about
+        )
 
 
 def _given(options: Namespace, settings: Settings) -> dict[str, Any]:
@@ -77,7 +86,7 @@ def add_actions(actions: Any) -> None:
     edit.add_argument("--add", **listed, help="ads to add, or to bring back from retirement")
     edit.add_argument("--retire", **listed, help="ads to stop serving; their counts are kept")
     _add_settings(edit, "settings of the campaign", _CAMPAIGN_SETTINGS | _MODEL_SETTINGS)
-    _add_settings(edit, "settings of every ad after --ad or --add", _AD_SETTINGS)
+    _add_settings(edit, "settings for all the ads that --ad and --add name", _AD_SETTINGS)
 
     pause = add_service_action(actions, "pause sweets dark", _pause)
     resume = add_service_action(actions, "resume sweets dark", _resume)

@@ -54,6 +54,13 @@ def _show(options: Namespace) -> None:
         raise InputError("must be like device=phone", "context")
     with connect(options) as client:
         status = client.get_campaign(options.name, context=dict(pair.split("=", 1) for pair in options.context))
+    if options.context and not options.json:
+        seen = any(arm.share for arm in status.arms)
+        print(
+            "The rates, chances and shares are for this segment. The counts and the lift are the whole campaign's."
+            if seen
+            else "This segment has had no traffic lately. If it never had any, these are the whole campaign's figures."
+        )
     print_json(status) if options.json else print_status(status)
 
 
