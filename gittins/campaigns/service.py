@@ -46,14 +46,17 @@ def prepare_store(database: Database) -> None:
 class Campaigns:
     """Make it inside the event loop that will use it. `packed_tables` gives those that are in service.
 
-    A write returns once it is on disk. Reads see every write that has returned.
+    A write returns once it is on disk. Reads see every write that has returned. A click link counts a
+    client's fallback decision if one of `keys` signed its id.
     """
 
-    def __init__(self, database: Database, packed_tables: Callable[[], Floats]) -> None:
+    def __init__(
+        self, database: Database, packed_tables: Callable[[], Floats], keys: Iterable[str | None] = ()
+    ) -> None:
         self._database, self._writer = database, Writer(Committer(database, packed_tables))
         self._reader, self._reading = Reader(database, packed_tables), DatabaseThread("reads")
         self._summariser = Summariser(self._reader, self._writer, self._read)
-        self.links = Links(database, self._writer)
+        self.links = Links(database, self._writer, keys)
         self._packed_tables = packed_tables
 
     def apply(self, name: str, event: Event[Result]) -> Awaitable[Result]:

@@ -11,11 +11,11 @@ from gittins.arms import check_campaign_name, check_id
 from gittins.client import sharing
 from gittins.client.call_queue import DecideCall
 from gittins.client.fallback import draw_pages
-from gittins.client.fallback_ids import MAX_AGE_SECONDS, fitted_context
 from gittins.client.protocol import Plan, Session, call, encoded, path_of, retried
 from gittins.client.visits import visit_key
 from gittins.errors import GittinsError, InputError, UnavailableError
 from gittins.results.campaigns import CountsReceipt, Decision, Decisions, Receipt
+from gittins.results.fallback_ids import MAX_AGE_SECONDS, fitted_context
 from gittins.results.settings import MAX_DECISIONS
 
 Item = TypeVar("Item")

@@ -7,8 +7,8 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import NamedTuple
 
-from gittins.client.fallback_ids import FallbackIds
 from gittins.results.campaigns import Decision, Decisions
+from gittins.results.fallback_ids import FallbackIds
 from gittins.results.settings import DEFAULT_WINDOW_SECONDS
 
 _FRESH_SECONDS = 1.0  # how long a ranking is not asked for again, and a service that failed is left alone

@@ -1,6 +1,5 @@
 """What a client still owes the service: clicks, and what happened while the service was away."""
 
-import hashlib
 import math
 import secrets
 import threading
@@ -9,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from gittins.client.call_queue import ChooseRequest
-from gittins.client.fallback_ids import MAX_AGE_SECONDS, PREFIX, FallbackDecision
 from gittins.results.campaigns import Decision
+from gittins.results.fallback_ids import MAX_AGE_SECONDS, FallbackDecision, counts_body
 
 MAX_PENDING_CLICKS = 100_000
 MAX_SEGMENTS = 1_000  # pairs of a campaign and a context, among the impressions that have gathered
@@ -66,15 +65,6 @@ class PendingRequest:
         return halves
 
 
-def _counts_body(batch_id: str, arms: list[dict[str, Any]], context: dict[str, str], position: int) -> dict[str, Any]:
-    return {
-        "batch_id": batch_id,
-        "arms": arms,
-        "context": context or None,
-        "position": position if position > 1 else None,
-    }
-
-
 class Outbox:
     """Reports gather until `enqueue` makes requests of them, and a request stays queued until it is settled.
 
@@ -119,10 +109,7 @@ class Outbox:
     def add_fallback_click(
         self, campaign: str, made: FallbackDecision, reward: float | None, reward_id: str | None = None
     ) -> None:
-        """A batch of its own, named for the decision and any reward id, so that it counts once whoever sends it."""
-        batch_id = PREFIX + made.nonce + (f".{hashlib.blake2s(reward_id.encode()).hexdigest()}" if reward_id else "")
-        sums = {} if reward is None else {"reward_sum": reward, "reward_squares": reward * reward}
-        body = _counts_body(batch_id, [{"id": made.arm, "clicks": 1, **sums}], made.context, made.position)
+        body = made.click_batch(reward, reward_id)
         with self._lock:
             if self._admit_click():
                 self._ready.append(PendingRequest(campaign, "counts", body, 1, made.time + MAX_AGE_SECONDS))
@@ -163,7 +150,7 @@ class Outbox:
             for (campaign, context), by_position in self._impressions.items():
                 for position, counts in by_position.items():
                     arms = [{"id": arm, "impressions": count} for arm, count in counts.items()]
-                    body = _counts_body(secrets.token_hex(16), arms, dict(sorted(context)), position)
+                    body = counts_body(secrets.token_hex(16), arms, dict(sorted(context)), position)
                     requests.append(PendingRequest(campaign, "counts", body))
             for (campaign, rewarded), clicks in self._clicks.items():
                 for start in range(0, len(clicks), _CLICKS_A_REQUEST):

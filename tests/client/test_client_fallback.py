@@ -12,9 +12,10 @@ from mock_service import MockService, error
 
 import gittins
 from gittins import Client
-from gittins.client import ClickTally, delivery, fallback, fallback_ids, outbox
-from gittins.client.fallback_ids import FallbackIds
+from gittins.client import ClickTally, delivery, fallback, outbox
+from gittins.results import fallback_ids
 from gittins.results.campaigns import Decisions
+from gittins.results.fallback_ids import FallbackIds
 
 DAY = 86_400
 
@@ -247,6 +248,17 @@ def test_the_longest_id_can_be_read():
     assert (made.arm, made.position, made.context) == ("\x01" * 1_000, 10_000, context)
 
 
+def test_an_id_hides_its_context():
+    ids = FallbackIds("key")
+    made = [ids.issue("c", DAY, "a", 1, {"device": device}) for device in ("phone", "phone", "desktop")]
+    assert [ids.read("c", each).context["device"] for each in made] == ["phone", "phone", "desktop"]
+    parts = [[base64.urlsafe_b64decode(part + "==") for part in each.split(".")[1:]] for each in made]
+    assert not any(word in b"".join(own) for own in parts for word in (b"device", b"phone", b"desktop"))
+    assert parts[0][1][:8] != parts[1][1][:8]
+    assert len(set(map(len, made))) == 1
+    assert FallbackIds("other")._masked("nonce", bytes(16)) != ids._masked("nonce", bytes(16))
+
+
 def mutated(rng, items, alphabet):
     for _ in range(rng.randint(1, 3)):
         start = rng.randrange(len(items) + 1)
@@ -267,12 +279,15 @@ def test_fuzzed_ids_are_refused():
 def test_fuzzed_fields_under_a_true_signature_never_raise():
     """Anyone who holds the serving key can sign."""
     rng, ids, box = random.Random(1), FallbackIds("key"), outbox.Outbox()
-    real = b'["nonce",%d,86400,"arm",2,{"device":"phone"}]' % time.time()
+    real = b'["nonce",%d,86400,"arm",2]' % time.time()
+    hidden = fallback_ids._encoded(ids._masked("nonce", b'{"device":"phone"}'))
     alphabet = [*(bytes([byte]) for byte in b'[]{}",:-.019e\\\0\xff'), b"null", b"true", b"NaN", b"\\ud800", b"1e999"]
     readable = 0
     for _ in range(20_000):
         text = base64.urlsafe_b64encode(mutated(rng, real, alphabet)).decode().rstrip("=")
+        text += "." + (hidden if rng.random() < 0.8 else mutated(rng, hidden, "Aa0-"))
         text = mutated(rng, text, "A.=\n") if rng.random() < 0.2 else text
+        assert isinstance(fallback_ids.claimed_arm(f"offline.{text}.signature"), str | None)
         if made := ids.read("c", ids._signed("c", fallback_ids.PREFIX + text)):
             readable += 1
             assert list(map(type, made)) == [str, int, int, str, int, dict]

@@ -7,15 +7,18 @@ import time
 from contextlib import asynccontextmanager, contextmanager
 from urllib.parse import quote
 
+import httpx
 import psycopg
 import pytest
 import sqlalchemy as sa
 
+from gittins import Client
 from gittins.campaigns import links
 from gittins.campaigns.store import link_directory
+from gittins.results.fallback_ids import FallbackIds
 from gittins_service.app import create_app
 from gittins_service.settings import ServiceSettings
-from processes import Postgres, in_process
+from processes import Postgres, Server, in_process, wait_for
 
 URLS = {"a": "https://example.org/a?x=1&y=%C3%A8#top", "b": "http://example.org/b", "bare": None}
 ARMS = [{"id": arm, "url": url} for arm, url in URLS.items()]
@@ -46,8 +49,9 @@ class Replica:
 
 
 @asynccontextmanager
-async def replica(state):
-    async with in_process(create_app(ServiceSettings(state=state))) as http:
+async def replica(state, api_key=None):
+    async with in_process(create_app(ServiceSettings(state=state, api_key=api_key))) as http:
+        http.headers.update({"Authorization": f"Bearer {api_key}"} if api_key else {})
         yield Replica(http)
 
 
@@ -143,6 +147,94 @@ def test_retired_expired_voided_and_numeric_links_reach_their_pages(sqlite):
             await asyncio.sleep(made + 1.05 - time.time())
             assert [await service.follow(link) for link in (expired, voided)] == ["https://example.org/new"] * 2
             assert await service.clicks() == 1
+
+    asyncio.run(run())
+
+
+KEYS = {f"GITTINS_{kind}_KEY": f"the-{kind.lower()}-key-of-this-test" for kind in ("API", "SERVING", "PAGE")}
+API_KEY, SERVING_KEY, PAGE_KEY = KEYS.values()
+
+
+class Cable(httpx.HTTPTransport):
+    is_cut = False
+
+    def handle_request(self, request):
+        if self.is_cut:
+            raise httpx.ConnectError("cut")
+        return super().handle_request(request)
+
+
+def fallback_link(key, arm="a", name="c", window=3_600):
+    return f"/c/{name}/{FallbackIds(key).issue(name, window, arm, 1, {})}"
+
+
+def test_links_rendered_while_the_service_was_away_lead_on_and_count_once(sqlite):
+    with Server("--state", sqlite, **KEYS) as server, Client(server.url, API_KEY) as admin:
+
+        def clicks(name):
+            return sum(arm.clicks for arm in admin.get_campaign(name).arms)
+
+        for name, key in (("serving", SERVING_KEY), ("admin", API_KEY)):
+            admin.put_campaign(name, ARMS)
+            with Client(server.url, key, retries=0, transport=(cable := Cable())) as client:
+                client.decide(name, timeout=30)
+                cable.is_cut = True
+                made = client.decide(name, count=5, slots=2, eligible=["a", "b"], context={"device": "phone"})
+                assert made.fallback
+                early, early_beacon, link_first, client_first, beacon, peeked = made.decisions[:6]
+
+                def follow(decision, method="GET", name=name):
+                    reply = server.http.request(method, f"/c/{name}/{decision.id}")
+                    expected = (204, None) if method == "POST" else (302, URLS[decision.arm])
+                    assert (reply.status_code, reply.headers.get("Location")) == expected
+
+                follow(early)
+                follow(early_beacon, "POST")
+                assert clicks(name) == 0
+                cable.is_cut = False
+                wait_for(lambda name=name: clicks(name) == 2)
+
+                follow(link_first)
+                follow(beacon, "POST")
+                follow(peeked, "HEAD")
+                wait_for(lambda name=name: clicks(name) == 4)
+                for decision in (early, early_beacon, link_first, client_first, beacon):
+                    client.click(name, decision.id)
+                tally = client.flush()
+                assert (tally.accepted, tally.duplicate) == (1, 4)
+                for decision in (early, link_first, client_first, beacon):
+                    follow(decision)
+                assert clicks(name) == 5
+
+        expired = fallback_link(API_KEY, name="admin", window=-1)
+        for link in (expired, *(fallback_link(key, name="admin") for key in (PAGE_KEY, "an old key", ""))):
+            assert server.http.get(link).headers["Location"] == URLS["a"]
+            assert server.http.post(link).status_code == 404
+        assert clicks("admin") == 5
+        assert '"level":"error"' not in server.log
+
+
+@pytest.mark.parametrize("key", [API_KEY, None])
+def test_a_fallback_link_leads_only_to_its_arms_url(sqlite, key):
+    async def run():
+        async with replica(sqlite, key) as service:
+            odd = 'a"\t\n1 é'
+            await service.put(arms=[*ARMS, {"id": odd, "url": "https://example.org/odd"}])
+            await service.put("n", rewards="numeric")
+            for name in "cn":
+                shown = {"batch_id": "shown", "arms": [{"id": arm, "impressions": 9} for arm in URLS]}
+                (await service.http.post(f"/v1/campaigns/{name}/counts", json=shown)).raise_for_status()
+            for arm in ("bare", "absent", "", "1", URLS["b"]):
+                assert await service.follow(fallback_link(API_KEY, arm)) == 404
+            for wrong in (fallback_link(API_KEY, name="absent"), "/c/c/offline.", "/c/c/offline.W10..x"):
+                assert await service.follow(wrong) == 404
+                assert (await service.http.post(wrong)).status_code == 404
+            assert await service.follow(fallback_link(API_KEY, odd)) == "https://example.org/odd"
+            assert await service.follow(fallback_link(API_KEY, name="n")) == URLS["a"]
+            assert await service.follow(fallback_link("")) == URLS["a"]
+            assert await service.clicks() == await service.clicks("n") == 0
+            assert await service.follow(fallback_link(API_KEY, "b")) == URLS["b"]
+            assert await service.clicks() == (1 if key else 0)
 
     asyncio.run(run())
 
@@ -270,6 +362,26 @@ def test_in_an_outage_links_work_on_every_replica_and_count_later(own_postgres, 
                 await until(maker.clicks, 4)
         async with replica(state) as later:
             assert await later.clicks() == 4
+
+    asyncio.run(run())
+
+
+def test_a_fallback_link_outlasts_an_outage_of_the_store(own_postgres):
+    async def run():
+        state = own_postgres.new_database()
+        async with replica(state, API_KEY) as service:
+            await service.put()
+            with stopped(own_postgres, state):
+                assert await service.follow(fallback_link(API_KEY)) == URLS["a"]
+                assert await service.follow(fallback_link("an old key")) == URLS["a"]
+                assert await service.follow(fallback_link(API_KEY, name="absent")) == 503
+
+            async def report_impressions():
+                shown = {"batch_id": "shown", "arms": [{"id": "a", "impressions": 2}]}
+                return (await service.http.post("/v1/campaigns/c/counts", json=shown)).status_code
+
+            await until(report_impressions, 200)
+            await until(service.clicks, 1)
 
     asyncio.run(run())
 

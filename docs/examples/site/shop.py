@@ -49,10 +49,10 @@ def create_shop(client: gittins.Client, service: str, page_key: str) -> FastAPI:
     shop.mount("/static", StaticFiles(directory=HERE / "static"))
 
     def banner(visitor: str, device: str) -> tuple[str, str]:
-        """Its text and link. The click link takes only the service's own ids, so the shop has its own fallback."""
+        """Its text and link. The shop has a banner of its own for when the client has yet to reach the service."""
         try:
             made = client.decide(
-                "shop-banner", eligible=list(BANNERS), visitor=visitor, context={"device": device}, fallback=False
+                "shop-banner", eligible=list(BANNERS), visitor=visitor, context={"device": device}
             ).decisions
         except gittins.GittinsError:
             made = []

@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+import orjson
 import sqlalchemy as sa
 
 from gittins.campaigns.document import Document
@@ -51,9 +52,10 @@ log = logging.getLogger("gittins")
 
 
 class LinkEntry(NamedTuple):
-    """`urls` has a line for each arm with a url: its number, a space and the url. It is None if there was no room.
+    """`urls` has a line for each arm with a url: its number, its id as JSON and the url, with tabs between.
 
-    `edited` is the Unix time of the last edit, 0 if none is recorded, and None until it has been read.
+    `urls` is None if there was no room. `edited` is the Unix time of the last edit, 0 if none is recorded, and None
+    until it has been read.
     """
 
     secret: bytes
@@ -63,15 +65,16 @@ class LinkEntry(NamedTuple):
 
     @classmethod
     def of(cls, document: Document, edited: float | None = None) -> "LinkEntry":
-        urls = "".join([f"\n{arm.number} {arm.url}" for arm in document.arms if arm.url])
-        return cls(bytes.fromhex(document.secret), urls.encode(), document.revision, edited)
+        lines = [b"\n%d\t%b\t%b" % (a.number, orjson.dumps(a.id), a.url.encode()) for a in document.arms if a.url]
+        return cls(bytes.fromhex(document.secret), b"".join(lines), document.revision, edited)
 
-    def url(self, arm_number: int) -> str | None:
-        urls, label = self.urls or b"", b"\n%d " % arm_number
+    def url(self, arm: int | str) -> str | None:
+        """By the arm's number, or by its id."""
+        urls, label = self.urls or b"", b"\n%d\t" % arm if isinstance(arm, int) else b"\t%b\t" % orjson.dumps(arm)
         if (start := urls.find(label)) < 0:
             return None
         end = urls.find(b"\n", start + 1)
-        return urls[start + len(label) : end if end > 0 else None].decode()
+        return urls[start : end if end > 0 else None].rpartition(b"\t")[2].decode()
 
 
 class LinkDirectory:
