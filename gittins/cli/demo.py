@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8000, help="8000 by default")
-    parser.epilog = "Example: gittins demo --port 8080, and then open http://127.0.0.1:8080"
+    parser.epilog = "example: gittins demo --port 8080"
 
 
 def run(options: Namespace) -> None:
