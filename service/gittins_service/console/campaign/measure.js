@@ -33,9 +33,14 @@ export function measureOf(status) {
   return { numeric, valued, title, unit, format: (earned) => fixed(scale * earned, decimals) };
 }
 
-/** @param {ArmStatus} arm what it is expected to earn from an impression */
-export function worth(arm) {
-  return arm.value * arm.mean;
+/**
+ * What an ad is expected to earn from an impression. `mean` is the policy's view, and where segments differ widely it
+ * can lie outside the interval, which is for all visitors together. The interval's middle is then the better figure.
+ * @param {ArmStatus} arm
+ */
+export function worth({ value, mean, lower, upper }) {
+  const outside = lower !== null && upper !== null && (mean < lower || mean > upper);
+  return value * (outside ? (lower + upper) / 2 : mean);
 }
 
 /**
