@@ -102,7 +102,7 @@ def _arm_row(arm: "ArmStatus", state: str, numeric: bool) -> tuple[Any, ...]:
         arm.impressions,
         arm.clicks,
         *rate,
-        chance(arm.probability_best),
+        chance(arm.probability_best) if state == "on" else None,
         f"{arm.share:.1%}",
     )
 
