@@ -22,6 +22,7 @@ GROUPS = (
     "clients",
     "links",
     "scale",
+    "console",
     "standings",
     "daily",
     "evaluation",

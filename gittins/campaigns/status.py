@@ -64,7 +64,7 @@ def describe(
         _scores(model, estimates),
         estimates["mean"] + estimates["bonus"],
         *(estimates[field] for field in ("mean", "bonus", "error", "deviation", "weight")),
-        *(getattr(found.contest, field) for field in ("probability_best", "expected_loss", "lower", "upper")),
+        *(getattr(found.contest, field) for field in ("probability_best", "expected_loss", "rate", "lower", "upper")),
         np.zeros(len(entries)) if is_unseen else recent_shares(model, segment),
     )
     rows = zip(*(np.ma.masked_invalid(column).tolist() for column in columns), strict=True)

@@ -25,6 +25,7 @@ class Contest(NamedTuple):
 
     probability_best: Floats
     expected_loss: Floats
+    rate: Floats
     lower: Floats
     upper: Floats
     leader: int
@@ -62,7 +63,9 @@ def contest(exposures: Exposures, beliefs: list[Belief], segment: int) -> Contes
             stopping_loss += exposures.gain_from_segments(playing, worths[playing])
         if model.evidence.arms["clicks"].sum(dtype=float) < _LEAST_CLICKS:
             stopping_loss = math.inf
-    return Contest(np.minimum(chances, 1.0), losses, *_intervals(exposures, mixture), leader, float(stopping_loss))
+    return Contest(
+        np.minimum(chances, 1.0), losses, *_rates_with_intervals(exposures, mixture), leader, float(stopping_loss)
+    )
 
 
 def amounts(model: Model) -> tuple[Floats, Floats]:
@@ -103,13 +106,14 @@ def _posteriors(model: Model, rates: Floats, variances: Floats) -> tuple[States,
     return NORMAL.states(mean, ones, np.sqrt(variance)), ones
 
 
-def _intervals(exposures: Exposures, mixture: list[_Rates]) -> tuple[Floats, Floats]:
+def _rates_with_intervals(exposures: Exposures, mixture: list[_Rates]) -> tuple[Floats, Floats, Floats]:
+    """Each arm's mean reward for an impression, and the ends of its 95% interval."""
     model = exposures.model
     if not exposures.has_clicks and math.isnan(model.rules[0]["prior_alpha"]) and not has_known_sigma(model):
         shown = exposures.ripe.sum(axis=1)  # nothing is known of the rates' size but that they gave no click
-        return np.zeros(len(shown)), intervals(BETA.states(np.ones(len(shown)), 1.0 + shown))[1]
+        return np.zeros(len(shown)), np.zeros(len(shown)), intervals(BETA.states(np.ones(len(shown)), 1.0 + shown))[1]
     mean = sum(rates.weight * rates.mean for rates in mixture)
     variance = sum(rates.weight * (rates.variance + np.log(rates.mean / mean) ** 2) for rates in mixture)
     states, scales = _posteriors(model, np.asarray(mean), np.asarray(variance))
     lower, upper = intervals(states)
-    return scales * lower, scales * upper
+    return scales * states.mean, scales * lower, scales * upper

@@ -19,7 +19,8 @@ class ArmStatus:
         probability_best: The chance that this arm earns the most of the arms that play.
         expected_loss: The value per impression that showing only this arm would lose against the best arm. It is null
             unless the arm plays.
-        lower, upper: The 95% interval of the arm's rate.
+        rate, lower, upper: The arm's click rate, or its mean reward for an impression, with a 95% interval. It is the
+            figure to report, since `mean` leans towards what is worth trying.
         share: The arm's share of the playing arms' recent impressions.
     """
 
@@ -41,6 +42,7 @@ class ArmStatus:
     weight: float
     probability_best: float
     expected_loss: float | None
+    rate: float
     lower: float
     upper: float
     share: float

@@ -135,9 +135,7 @@ def test_segments_and_positions(visit, admin):
     page.get_by_label("Segment for the estimates").select_option(label="device: desk")
     expect(row(page, "box")).to_contain_text("Leader")
 
-    worths = "async (arms) => arms.map((await import('./console/campaign/measure.js')).worth)"
-    arms = [{"value": 2, "mean": mean, "lower": 0.25, "upper": 0.75} for mean in (0.3, 0.9)]
-    assert page.evaluate(worths, arms) == [0.6, 1.0]  # no estimate lies outside its own interval
+    assert all(arm.lower < arm.rate < arm.upper for arm in admin.get_campaign("c").arms)
 
     legend = page.locator(".charts .legend tbody tr")
     press(page, "By segment")

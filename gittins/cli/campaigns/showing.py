@@ -94,7 +94,7 @@ def _lift_sentence(lift: "Lift") -> str:
 def _arm_row(arm: "ArmStatus", state: str, numeric: bool) -> tuple[Any, ...]:
     """An arm that was never shown has no rate: the model's figure would be only its prior."""
     shown = "{:,.4g}".format if numeric else percent
-    rate = (shown(arm.mean), f"{shown(arm.lower)} to {shown(arm.upper)}") if arm.impressions else (None, None)
+    rate = (shown(arm.rate), f"{shown(arm.lower)} to {shown(arm.upper)}") if arm.impressions else (None, None)
     return (
         arm.id,
         state,

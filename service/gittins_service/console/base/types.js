@@ -12,7 +12,7 @@
  * @property {number} clicks
  * @property {number} reward_sum
  * @property {number | null} score
- * @property {number} mean
+ * @property {number} rate
  * @property {number | null} lower
  * @property {number | null} upper
  * @property {number | null} probability_best

@@ -33,14 +33,9 @@ export function measureOf(status) {
   return { numeric, valued, title, unit, format: (earned) => fixed(scale * earned, decimals) };
 }
 
-/**
- * What an ad is expected to earn from an impression. `mean` is the policy's view, and where segments differ widely it
- * can lie outside the interval, which is for all visitors together. The interval's middle is then the better figure.
- * @param {ArmStatus} arm
- */
-export function worth({ value, mean, lower, upper }) {
-  const outside = lower !== null && upper !== null && (mean < lower || mean > upper);
-  return value * (outside ? (lower + upper) / 2 : mean);
+/** @param {ArmStatus} arm what it is expected to earn from an impression */
+export function worth({ value, rate }) {
+  return value * rate;
 }
 
 /**
