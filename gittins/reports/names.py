@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gittins.errors import InputError
 from gittins.reports.cells import clean
 from gittins.reports.columns import Columns
+from gittins.reports.report import Omission
 
 _AD_LEVEL = ("ad", "ad_id", "title", "id", "text")
 
@@ -117,7 +118,7 @@ def name_ads(
     if alike := [name for name, spelling in spellings.items() if spelt[spelling] > 1]:
         warnings.append(f"names that are spelt almost alike are read as different ads: {some(alike)}")
     if gaps := list(dict.fromkeys(identity.name for identity in first_rows if not all(identity.parts))):
-        warnings.append(f"a part of the name is empty, so different ads may be summed: {some(gaps)}")
+        warnings.append(Omission(f"a part of the name is empty, so different ads may be summed: {some(gaps)}"))
     if split:
         warnings.append(f"ads that share a name are kept apart by their id, group or text: {some(split)}")
     if merged:

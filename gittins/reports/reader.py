@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from statistics import fmean
 from typing import TypedDict, Unpack
+from warnings import warn
 
 from gittins.arms import MAX_ARMS, Arm
 from gittins.errors import InputError, LimitError
@@ -17,7 +18,7 @@ from gittins.reports.dates import DATE_ORDERS
 from gittins.reports.entries import Entry, EntryReader
 from gittins.reports.layouts import with_a_row_for_each_ad
 from gittins.reports.names import Identity, name_ads, some
-from gittins.reports.report import Report, SkippedRow
+from gittins.reports.report import Omission, Report, SkippedRow
 from gittins.reports.rows import read_rows
 from gittins.reports.signs import Sign
 from gittins.reports.totals import find_totals
@@ -63,8 +64,8 @@ def read_report(path: str | os.PathLike[str], **options: Unpack[ReportOptions]) 
         options: How to read the file, where the file leaves that open. See `ReportOptions`.
 
     Returns:
-        The ads in order of first appearance, with the rows of each ad summed. `load_report` also gives the warnings,
-        such as that an ad was left out.
+        The ads in order of first appearance, with the rows of each ad summed. Where an ad is or may be missing, as
+        when it has more clicks than impressions, a `UserWarning` says so. `load_report` returns all the warnings.
 
     Raises:
         InputError: The file cannot be read, or could be read in two ways. The message names the row and the remedy.
@@ -76,7 +77,11 @@ def read_report(path: str | os.PathLike[str], **options: Unpack[ReportOptions]) 
         >>> [(arm.id, arm.clicks, arm.impressions) for arm in read_report("report.csv")]
         [('Dark', 19, 1204), ('Milk', 7, 870)]
     """
-    return load_report(path, breakdown=False, **options).arms
+    report = load_report(path, breakdown=False, **options)
+    for warning in report.warnings:
+        if isinstance(warning, Omission):
+            warn(f"{os.fspath(path)}: {warning}", stacklevel=2)
+    return report.arms
 
 
 def load_report(path: str | os.PathLike[str], *, breakdown: bool = True, **options: Unpack[ReportOptions]) -> Report:
@@ -194,7 +199,7 @@ def _possible(ads: Ads, warnings: list[str]) -> Ads:
         problem = f"clicks exceed impressions ({clicks:,} > {impressions:,} from row {ads[impossible[0]][0].row})"
         if len(impossible) > sum(0 < impressions >= clicks for clicks, impressions in counts.values()):
             raise InputError(f"{problem} for most ads; check --clicks-column and --impressions-column")
-        warnings.append(f"left out {some(impossible)}, whose {problem}")
+        warnings.append(Omission(f"left out {some(impossible)}, whose {problem}"))
     return {name: own for name, own in ads.items() if counts[name][0] <= counts[name][1]}
 
 

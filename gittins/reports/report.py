@@ -5,6 +5,12 @@ from dataclasses import dataclass
 from gittins.arms import Arm
 
 
+class Omission(str):
+    """A warning that an ad is, or may be, missing from the report's arms."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
 class ReportRow:
     """One ad's counts at one time and in one segment. `clicks` never exceeds `impressions`.

@@ -12,6 +12,7 @@ from operator import and_
 
 from gittins.errors import InputError
 from gittins.reports.entries import Entry
+from gittins.reports.report import Omission
 from gittins.reports.signs import Sign
 
 Counts = tuple[int, int]  # clicks and impressions
@@ -189,7 +190,7 @@ def _place(entry: Entry) -> str:
 
 
 def _skipped_for_its_size(entry: Entry) -> str:
-    return f"{_place(entry)} is skipped as a total, since it holds the sum of all other rows or more"
+    return Omission(f"{_place(entry)} is skipped as a total, since it holds the sum of all other rows or more")
 
 
 def _hollow_beside(plain: list[Entry]) -> Callable[[Entry], bool]:

@@ -11,6 +11,7 @@ from functools import reduce
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from gittins.errors import InputError, LimitError
+from gittins.reports.report import Omission
 
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_CELLS = 10_000_000
@@ -44,7 +45,7 @@ def read_sheet(
             merits = [merit(_rows(book, name, decimal)) for name in names]
             names = [name for name, found in zip(names, merits, strict=True) if found == max(merits)]
         if len(names) > 1:
-            warnings.append(f"read the sheet {names[0]!r}, but not {names[1]!r}; choose with --sheet")
+            warnings.append(Omission(f"read the sheet {names[0]!r}, but not {names[1]!r}; choose with --sheet"))
         yield from _rows(book, names[0], decimal)
 
 

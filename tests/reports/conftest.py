@@ -1,6 +1,6 @@
 import pytest
 
-from gittins.reports import load_report, read_report
+from gittins.reports import load_report
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def saved(tmp_path):
 
 @pytest.fixture
 def read(saved):
-    return lambda content, **options: read_report(saved(content), **options)
+    return lambda content, **options: load_report(saved(content), breakdown=False, **options).arms
 
 
 @pytest.fixture

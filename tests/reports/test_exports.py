@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tomllib
+from contextlib import nullcontext
 from importlib.resources import files
 from pathlib import Path
 
@@ -70,7 +71,23 @@ def counts(arms):
     ],
 )
 def test_exports(name, options, expected):
-    assert counts(read_report(EXPORTS / name, **options)) == expected
+    with pytest.warns(UserWarning, match="left out 'Rare'") if name.startswith("two-clicks") else nullcontext():
+        assert counts(read_report(EXPORTS / name, **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "missing"),
+    [
+        ("ad,impr,clicks\na,90,1\nb,80,2\nRare,1,2\n", {}, "left out 'Rare'"),
+        ("ad,impr,clicks\na,100,1\nb,200,2\nc,50,1\nKokku,350,4\n", {}, "'Kokku' is skipped as a total"),
+        ("Group,Ad,impr,clicks\nx,a,90,1\n,b,80,2\n,b,7,0\ny,c,9,1\n", {"id_column": "Group+Ad"}, "may be summed"),
+    ],
+)
+def test_read_report_warns_its_caller_of_a_missing_ad(saved, content, options, missing):
+    path = saved(content)
+    with pytest.warns(UserWarning, match=missing) as issued:
+        read_report(path, **options)
+    assert [(each.filename, str(each.message).startswith(str(path))) for each in issued] == [(__file__, True)]
 
 
 @pytest.mark.parametrize(
