@@ -132,6 +132,9 @@ class AsyncRunner:
                 await self.run(delivery.flush(self.session, deadline))
         return self.session.outbox.tally
 
+    def deliver_click(self) -> None:
+        self.keep_flushing()
+
     def keep_flushing(self) -> None:
         """A thread with no loop hands the work to one that is running. With none, it waits for the next call."""
         try:

@@ -12,8 +12,10 @@ import httpx
 from gittins.client import delivery
 from gittins.client.connections import Connections
 from gittins.client.outbox import ClickTally
-from gittins.client.processes import close_at_exit
+from gittins.client.processes import close_at_exit, ends_by_signal
 from gittins.client.protocol import Plan, Result, Session, Shielded, Wait
+
+_CLICK_WAIT_SECONDS = 2.0  # in a process that will get no chance to close its client
 
 
 class ThreadSignal:
@@ -41,6 +43,7 @@ class BlockingRunner:
         self._flushing, self._starting, self._closed = threading.Lock(), threading.Lock(), threading.Event()
         self._flusher: threading.Thread | None = None
         self._closing_deadline = 0.0
+        self._is_behind = False  # the last flush left something unsent
 
     def run(self, plan: Plan[Result]) -> Result:
         reply = None
@@ -84,8 +87,18 @@ class BlockingRunner:
             try:
                 self.run(delivery.flush(self.session, deadline))
             finally:
+                self._is_behind = bool(self.session.outbox.queued())
                 self._flushing.release()
+        else:
+            self._is_behind = True
         return self.session.outbox.tally
+
+    def deliver_click(self) -> None:
+        """In the background, unless a signal will end this process. Even then, only one click waits out an outage."""
+        self.keep_flushing()
+        if ends_by_signal() and not self._is_behind:
+            with delivery.logging_errors():
+                self.flush(self.session.deadline(min(self.session.timeout, _CLICK_WAIT_SECONDS)))
 
     def keep_flushing(self) -> None:
         if self._flusher is None:

@@ -52,6 +52,7 @@ class _BaseClient(Generic[Runner]):
 
         Each distinct `reward_id` of a decision adds its reward once, so a refund is a negative reward with a new id.
         It returns at once: the click is sent in the background, and retried. `clicks` tells what became of it.
+        Only in a daemonic process, such as a worker of `multiprocessing.Pool`, does `Client` wait while it is sent.
         """
         check_campaign_name(name)
         if not isinstance(decision, str) or self._closed:
@@ -66,7 +67,7 @@ class _BaseClient(Generic[Runner]):
             runner.session.outbox.add_fallback_click(name, made, reward, reward_id)
         else:  # an id comes from a visitor, and the worst must not spoil the others' request
             runner.session.outbox.add_click(name, sendable(decision, _MAX_ID_SENT), reward, reward_id)
-        runner.keep_flushing()
+        runner.deliver_click()
 
     @property
     def clicks(self) -> ClickTally:

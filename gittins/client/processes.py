@@ -31,6 +31,14 @@ class PerProcess(Generic[Value]):
         return self._by_process[process]
 
 
+def ends_by_signal() -> bool:
+    """Whether `multiprocessing` will end this process by SIGTERM, as it does a pool's workers and its other daemons.
+
+    A handler is no remedy. Python runs one only between bytecodes, so a worker in a long C call would not end.
+    """
+    return multiprocessing.current_process().daemon
+
+
 def close_at_exit(close: Callable[[], None], closed: threading.Event) -> None:
     """Call `close` when this process ends, unless `closed` is set first. `close` should unregister from `atexit`.
 

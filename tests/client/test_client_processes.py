@@ -96,6 +96,46 @@ work("parent")
 
 
 @needs_fork
+def test_a_pool_that_is_left_loses_no_click(server):
+    program = """
+import signal
+from gittins.client import blocking, delivery
+delivery.FLUSH_SECONDS, blocking._CLICK_WAIT_SECONDS = 3600, 30
+client = Client(url)
+client.put_campaign("pooled", [{"id": "a"}])
+def work(decision):
+    client.click("pooled", decision)
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+with forking.Pool(2) as pool:
+    pool.map(work, [each.id for each in client.decide("pooled", count=20, timeout=30).decisions])
+assert client.get_campaign("pooled").arms[0].clicks == 20
+client.delete_campaign("pooled")
+"""
+    run_program(server, program)
+
+
+@needs_fork
+def test_in_a_pool_only_one_click_waits_for_a_service_that_is_away(service):
+    program = """
+from gittins.client import blocking, delivery
+delivery.FLUSH_SECONDS, blocking._CLICK_WAIT_SECONDS = 3600, 30
+client = Client(url, retries=0)
+def work():
+    for number in range(5):
+        client.click("c", str(number))
+    assert client.clicks.pending == 5
+    assert client.flush().pending == 0
+    client.click("c", "after")
+with forking.Pool(1) as pool:
+    pool.apply(work)
+"""
+    refusals = [(503, b"")]
+    service.intercept = lambda request: refusals.pop() if refusals else None
+    run_program(service, program)
+    assert service.clicks == once(*"01234", "after")
+
+
+@needs_fork
 def test_a_child_flushes_in_the_background_though_the_fork_came_during_a_flush(service):
     forked = threading.Event()
 
