@@ -49,10 +49,10 @@ def create_shop(client: gittins.Client, service: str, page_key: str) -> FastAPI:
     shop.mount("/static", StaticFiles(directory=HERE / "static"))
 
     def banner(visitor: str, device: str) -> tuple[str, str]:
-        """Its text and link. The shop has a banner of its own for when the client has yet to reach the service."""
+        """Its text and link. A click link is dead while the service is down, so the shop then links to its page."""
         try:
             made = client.decide(
-                "shop-banner", eligible=list(BANNERS), visitor=visitor, context={"device": device}
+                "shop-banner", eligible=list(BANNERS), visitor=visitor, context={"device": device}, fallback=False
             ).decisions
         except gittins.GittinsError:
             made = []
