@@ -70,7 +70,7 @@ def test_an_arms_posterior_is_sent(service, call):
     service.intercept = lambda request: error(409, "conflict")
     with pytest.raises(gittins.ConflictError):
         call(lambda client: client.put_campaign("c", [Arm("a", alpha=2, beta=98.5)]), service.url)
-    assert service.received[0].body == {"arms": [{"id": "a", "alpha": 2, "beta": 98.5, "value": 1}]}
+    assert service.received[0].body == {"arms": [{"id": "a", "alpha": 2, "beta": 98.5}]}
 
 
 @pytest.mark.parametrize("body", [b"<html>nginx</html>", b'{"error": {"code": 0, "message": "no", "field": null}}'])
