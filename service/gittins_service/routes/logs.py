@@ -27,10 +27,6 @@ class TimelineQuery(BaseModel, extra="forbid"):
     arm: str | None = Field(None, description="An arm that gets a series of its own, however little it was shown")
 
 
-class CsvResponse(StreamingResponse):
-    media_type = "text/csv"
-
-
 def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
     routes = service_router(404, 503, prefix="/v1/campaigns")
 
@@ -39,8 +35,8 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
         """A page of the decision log, oldest first, with each decision's propensity and its reward so far."""
         return await campaigns().log(name, query.after, query.limit)
 
-    @routes.get("/{name}/log.csv", response_class=CsvResponse)
-    async def log_as_csv(name: str, query: Annotated[CursorQuery, Query()]) -> CsvResponse:
+    @routes.get("/{name}/log.csv", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}})
+    async def log_as_csv(name: str, query: Annotated[CursorQuery, Query()]) -> StreamingResponse:
         """The decision log up to now, as CSV. If the store fails on the way, the connection breaks."""
 
         async def text(page: LogPage) -> AsyncIterator[str]:
@@ -50,7 +46,9 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
                 yield log_csv.csv_lines(page.rows)
 
         first = await campaigns().log(name, query.after, MAX_LOG_ROWS)
-        return CsvResponse(text(first), headers={"Content-Disposition": 'attachment; filename="log.csv"'})
+        return StreamingResponse(
+            text(first), media_type="text/csv", headers={"Content-Disposition": 'attachment; filename="log.csv"'}
+        )
 
     @routes.get("/{name}/timeline")
     async def timeline(name: str, query: Annotated[TimelineQuery, Query()]) -> Timeline:
