@@ -76,7 +76,7 @@ def _while_reading(server: Server) -> Figures:
     for what, paths, pause in (
         ("a status", [campaign], 0.5),
         ("a console's refresh", [campaign, f"{campaign}/timeline", f"{campaign}/changes", "/v1/overview"], 2.0),
-        ("a page of 10,000 rows of the log", [f"{campaign}/log?limit=10000"], 0.0),
+        ("a page of 10,000 rows of the log, with its wait", [f"{campaign}/log?limit=10000"], 0.0),
     ):
         took: list[float] = []
         share = _against(lambda: _beside(one, server, paths, pause, took), one)  # noqa: B023

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import closing
 from functools import partial
@@ -34,6 +35,8 @@ from gittins.results.settings import CampaignDefinition, CountsBatch
 from gittins.results.status import CampaignStatus
 from gittins.results.timeline import Timeline
 
+_BUSY_EVENTS_A_SECOND, _BUSY_LOG_SHARE, _LONGEST_PAUSE_SECONDS = 300, 0.15, 1.0
+
 log = logging.getLogger("gittins")
 
 
@@ -56,6 +59,7 @@ class Campaigns:
         self._database, self._writer = database, Writer(Committer(database, packed_tables))
         self._reader, self._reading = Reader(database, packed_tables), DatabaseThread("reads")
         self._summariser = Summariser(self._reader, self._writer, self._read)
+        self._next_page_at = 0.0
         self.links = Links(database, self._writer, keys)
         self._packed_tables = packed_tables
 
@@ -89,8 +93,15 @@ class Campaigns:
     def allocation(self, name: str, count: int, context: Context) -> Awaitable[Allocation]:
         return self._read(partial(self._reader.allocation, check_campaign_name(name), count, context))
 
-    def log(self, name: str, after: str | None, limit: int) -> Awaitable[LogPage]:
-        return self._read(partial(self._reader.log, check_campaign_name(name), after, limit))
+    async def log(self, name: str, after: str | None, limit: int) -> LogPage:
+        """While events come thick and fast, pages are spaced out, so that a download leaves them most of the time."""
+        await asyncio.sleep(max(self._next_page_at - time.monotonic(), 0.0))
+        started, events = time.monotonic(), self._writer.events
+        page = await self._read(partial(self._reader.log, check_campaign_name(name), after, limit))
+        took = time.monotonic() - started
+        if self._writer.events - events > _BUSY_EVENTS_A_SECOND * took:
+            self._next_page_at = started + min(took / _BUSY_LOG_SHARE, took + _LONGEST_PAUSE_SECONDS)
+        return page
 
     def timeline(self, name: str, span: float | None, arm: str | None) -> Awaitable[Timeline]:
         return self._read(partial(self._reader.timeline, check_campaign_name(name), span, arm))

@@ -75,11 +75,11 @@ class Summariser:
             await asyncio.sleep(_PAUSE_SECONDS)
             with suppress(GittinsError):
                 self._waiting.update(dict.fromkeys(await self._read(self._reader.due_for_summaries)))
-            left = len(self._waiting)
+            left, events = len(self._waiting), self._writer.events
             while left > 0 and self._waiting:
-                started, commits, before = time.perf_counter(), self._writer.commits, len(self._waiting)
+                started, before = time.perf_counter(), len(self._waiting)
                 await self.catch_up()
-                busy = self._writer.commits > commits + 1
+                busy, events = self._writer.events > events, self._writer.events
                 await asyncio.sleep(
                     min(time.perf_counter() - started, _ROUND_SECONDS) * (1 / _BUSY_SHARE if busy else 1)
                 )

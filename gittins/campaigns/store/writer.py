@@ -36,14 +36,14 @@ class _Waiting(NamedTuple):
 class Writer:
     """Make it inside the event loop that will use it.
 
-    `changed` collects the campaigns that events have been applied to, and `commits` counts the commits.
+    `changed` collects the campaigns that events have been applied to, and `events` counts those events.
     """
 
     def __init__(self, committer: Committer) -> None:
         self._committer, self._loop = committer, asyncio.get_running_loop()
         self._thread = DatabaseThread("store")
         self._queues: dict[str, deque[_Waiting]] = {}  # by campaign, the next to be served first
-        self._count = self.commits = 0
+        self._count = self.events = 0
         self.changed = OrderedDict[str, None]()
         self._wake = asyncio.Event()
         self._failure = ""
@@ -98,7 +98,7 @@ class Writer:
                     _settle(waiting, result)
                     if not (isinstance(result, GittinsError) or callable(waiting.request.work)):
                         self.changed[waiting.request.name] = None
-            self.commits += 1
+                        self.events += 1
             if all(result is DEFERRED for result in results):
                 await asyncio.sleep(_LOCKED_PAUSE_SECONDS)
 
