@@ -21,7 +21,7 @@ def run() -> Figures:
     large = {"arms": [arm.as_dict() for arm in ads(10)], "horizon": 10**6}
     plain = Server(command=(sys.executable, str(Path(__file__).with_name("plain_fastapi.py"))))
     with plain, Server("--state", "none") as server:
-        for what, body in (("a lattice", small), ("a surface", large)):
+        for what, body in (("a lattice", small | {"prior": [1, 1]}), ("a surface", large), ("cached solves", small)):
             rates = [[load(each.url, CHOOSE, body, duration=2).rate for each in (server, plain)] for _ in range(3)]
             ours, theirs = np.median(rates, axis=0)
             yield f"POST /v1/choose, 10 arms, from {what}", ours, "a second"

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import closing
 from functools import partial

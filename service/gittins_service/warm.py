@@ -45,7 +45,7 @@ def fill_cache(tables: Tables) -> None:
         with event.install_listener("numba:compile", _StopCompiling()):
             warm_up(tables)
     except _NotCachedError:
-        log.info("compiling, which happens once after an install and takes about half a minute")
+        log.info("compiling, which happens once after an install and takes about a minute")
         for stage in _STAGES:
             for child in [subprocess.Popen([sys.executable, "-P", "-m", __name__, part]) for part in stage]:
                 child.wait()
