@@ -8,6 +8,8 @@ from gittins.campaigns.decision_ids import DecisionId
 from gittins.policy.defaults import PolicySettings
 from gittins.results.settings import CampaignSettings
 
+SHARE_SLACK = 1e-9  # for sums of shares such as thirds
+
 
 class ArmEntry(NamedTuple):
     """`number` is what decision ids hold. `order` is the arm's place in the list that its owner gave."""

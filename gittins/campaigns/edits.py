@@ -9,7 +9,7 @@ import numpy as np
 from gittins._base.validation import checked
 from gittins.arms import check_unique
 from gittins.campaigns import log
-from gittins.campaigns.document import ArmEntry, Document, settings_of
+from gittins.campaigns.document import SHARE_SLACK, ArmEntry, Document, settings_of
 from gittins.campaigns.state import CampaignState, Extras
 from gittins.campaigns.totals import Origin, Sums, total_counts
 from gittins.errors import ConflictError, InputError, LimitError, StaleError
@@ -20,7 +20,6 @@ from gittins.results.settings import ArmSettings, CampaignDefinition, CampaignSe
 MAX_ARMS_EVER = 100_000  # in one campaign, with the retired ones
 MAX_CHANGES = 100_000  # kept in a campaign's record
 _ARM_SETTINGS = tuple(field.name for field in fields(ArmSettings) if field.name in ArmEntry._fields)
-_SLACK = 1e-9  # for shares such as thirds
 
 
 class Edited(NamedTuple):
@@ -75,8 +74,8 @@ def edited(old: CampaignState | None, definition: CampaignDefinition, now: float
     new = CampaignState(document, evidence, old.extras if old else Extras(), now)
     new.extras.periods.start(int(new.totals["decisions"]), document.settings.holdout)
     places = (new.places_by_id[arm.id] for arm in definition.arms)
-    starting = {place: arm for place, arm in zip(places, definition.arms, strict=True) if place >= len(before.arms)}
-    sums = {place: Sums.of(arm) for place, arm in starting.items() if arm.impressions}
+    placed = zip(places, definition.arms, strict=True)
+    sums = {place: Sums.of(arm) for place, arm in placed if place >= len(before.arms) and arm.impressions}
     if sums:
         new.add(total_counts(sums, Origin(new.take_serial(), now, starting=True)), now)
     return Edited(new, change)
@@ -121,14 +120,14 @@ def _check_shares(arms: list[ArmSettings], holdout: float) -> None:
     if not arms:
         raise InputError("must leave one arm that is not retired; pause it to stop serving", "arms")
     shown = [arm for arm in arms if arm.max_share > 0.0]
-    if (most := sum(arm.max_share for arm in shown)) < 1.0 - _SLACK:
+    if (most := sum(arm.max_share for arm in shown)) < 1.0 - SHARE_SLACK:
         raise InputError(f"have a max_share of {most:g} in all, and must have 1 or more to fill every page", "arms")
     uniform = holdout / len(shown)
-    if (least := sum(max(arm.min_share, uniform) for arm in shown)) > 1.0 + _SLACK:
+    if (least := sum(max(arm.min_share, uniform) for arm in shown)) > 1.0 + SHARE_SLACK:
         counted = ", counting what the holdout gives the others" if holdout else ""
         raise InputError(f"have a min_share of {least:g} in all{counted}, and must have 1 or less", "arms")
     for arm in shown:
-        if arm.max_share < uniform - _SLACK:
+        if arm.max_share < uniform - SHARE_SLACK:
             raise InputError(f"gives each arm the share {uniform:g}, above the max_share of {arm.id!r}", "holdout")
 
 

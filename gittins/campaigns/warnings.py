@@ -2,14 +2,12 @@
 
 from gittins._base.texts import MAX_CONTEXT_FIELDS
 from gittins.campaigns.contexts import MAX_SEGMENTS
-from gittins.campaigns.document import ArmEntry
+from gittins.campaigns.document import SHARE_SLACK, ArmEntry
 from gittins.campaigns.state import CampaignState
 from gittins.policy import anomalies
 from gittins.policy.contest import Contest
 from gittins.policy.exposures import Exposures
 from gittins.results.status import CampaignWarning
-
-_SLACK = 1e-9  # for shares such as thirds
 
 
 def warnings(campaign: CampaignState, exposures: Exposures, contest: Contest, now: float) -> list[CampaignWarning]:
@@ -45,13 +43,13 @@ def warnings(campaign: CampaignState, exposures: Exposures, contest: Contest, no
 
 
 def _unmet_shares(arms: list[ArmEntry], holdout: float) -> str | None:
-    if (most := sum(arm.max_share for arm in arms if arm.playing)) < 1.0 - _SLACK:
+    if (most := sum(arm.max_share for arm in arms if arm.playing)) < 1.0 - SHARE_SLACK:
         return (
             f"The ads that are not paused may have only {100 * most:.3g}% of the impressions in all, so they are shown "
             "more than their max_share. Resume an ad, or raise a max_share."
         )
     playing = [arm for arm in arms if arm.playing]
-    if capped := next((arm for arm in playing if arm.max_share < holdout / len(playing) - _SLACK), None):
+    if capped := next((arm for arm in playing if arm.max_share < holdout / len(playing) - SHARE_SLACK), None):
         return (
             f'With so few ads playing, the holdout alone gives "{capped.id}" more than its max_share of '
             f"{100 * capped.max_share:.3g}%. Resume an ad, or lower the holdout."

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gittins.cli import options as shared
-from gittins.cli.output import print_json, print_table
+from gittins.cli.output import print_json, print_table, printable
 from gittins.errors import InputError
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def _print_sentences(label: str, sentences: dict[str, list[str]], total: int) ->
     about = defaultdict(list)
     for policy, own in sentences.items():
         for sentence in own:
-            about[sentence].append(policy if policy.isprintable() else repr(policy))
+            about[sentence].append(printable(policy))
     for sentence, policies in about.items():
         names = ", ".join(policies[:_NAMED]) + f" and {len(policies) - _NAMED:,} more" * (len(policies) > _NAMED)
         scope = "" if len(policies) == total else f"for {names}"

@@ -24,6 +24,13 @@ def printable(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """The end of a message about a name that is not known. It is empty where no known name is close."""
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, known, 1))
+
+
 def percent(rate: float) -> str:
     """With three digits that count, as in 1.58% or 0.0412%."""
     decimals = 2 - math.floor(math.log10(100 * abs(rate))) if rate else 0

@@ -4,17 +4,16 @@ import csv
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
-from difflib import get_close_matches
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from gittins._base import checks
-from gittins._base.files import text_output
+from gittins._base.csv_files import csv_output
 from gittins._base.texts import inert_cell
 from gittins.arms import Arm, check_id
 from gittins.cli import breakdown, options as shared
-from gittins.cli.output import percent, print_json, print_table
+from gittins.cli.output import did_you_mean, percent, print_json, print_table
 from gittins.errors import InputError
 from gittins.reports import ReportRow, days as daily, history
 from gittins.reports.cells import clean
@@ -122,8 +121,7 @@ def _arms(options: Namespace, ads: list[Arm]) -> list[dict[str, Any]]:
 
     def named(text: str, option: str) -> dict[str, Any]:
         if (name := clean(text)) not in arms:
-            hint = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, arms, 1))
-            raise InputError(f"no report has an ad named {name[:60]!r}{hint}", option)
+            raise InputError(f"no report has an ad named {name[:60]!r}{did_you_mean(name, arms)}", option)
         return arms[name]
 
     for setting, option in (("min_share", "--min-share"), ("max_share", "--max-share")):
@@ -198,8 +196,7 @@ def _print(options: Namespace, ads: list[Arm], allocation: dict[str, int], units
     allocation = {name: allocation.get(name, 0) for name in names}
     _say(f"the weights are for a day of {count:,} impressions")
     if options.output or options.csv:
-        with text_output(options.output) as file:
-            file.write("\ufeff" if options.output else "")  # so that spreadsheets read it as UTF-8
+        with csv_output(options.output) as file:
             rows = ((inert_cell(name), percents[name], allocation[name]) for name in names)
             writer = csv.writer(file, lineterminator="\r\n" if options.output else "\n")
             writer.writerows([("id", "percent", "impressions"), *rows])

@@ -11,7 +11,6 @@ from gittins._base.texts import inert_cell
 from gittins.results.log import LogRow
 
 HEADER = ",".join(field.name for field in fields(LogRow)) + "\r\n"
-BYTE_ORDER_MARK = "\ufeff"  # without it, Excel garbles accents
 _TRUTH = "false", "true"
 
 

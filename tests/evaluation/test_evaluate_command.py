@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gittins
+from gittins._base.csv_files import BYTE_ORDER_MARK
 from gittins.cli import main
 from gittins.evaluation import BySegment, compare
 from gittins.results import log_csv
@@ -27,7 +28,7 @@ def played(holdout):
 
 
 def saved(path, rows):
-    path.write_text(log_csv.BYTE_ORDER_MARK + log_csv.HEADER + log_csv.csv_lines(rows), "utf-8", newline="")
+    path.write_text(BYTE_ORDER_MARK + log_csv.HEADER + log_csv.csv_lines(rows), "utf-8", newline="")
     return str(path)
 
 

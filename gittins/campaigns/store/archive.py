@@ -15,7 +15,8 @@ from typing import TextIO
 
 import sqlalchemy as sa
 
-from gittins._base.files import check_not_a_database, replacing, text_output
+from gittins._base.csv_files import csv_output
+from gittins._base.files import check_not_a_database, replacing
 from gittins._base.texts import inert_cell
 from gittins.campaigns.document import Gap
 from gittins.campaigns.store import codec, journal, loading, migrations, schema
@@ -64,8 +65,7 @@ def export(store: str | None, path: Path | None) -> None:
     """A CSV with a row for each arm of each campaign, and its exact totals. With no `path`, to standard output."""
     if path:
         check_not_a_database(path)
-    with _reading(store) as source, text_output(path) as output:
-        output.write("\ufeff" if path else "")  # without the mark, Excel garbles accents
+    with _reading(store) as source, csv_output(path) as output:
         _write_totals(source, output)
 
 

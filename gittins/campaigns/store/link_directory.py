@@ -19,7 +19,6 @@ import sqlalchemy as sa
 
 from gittins.campaigns.document import Document
 from gittins.campaigns.store import codec, schema
-from gittins.campaigns.store.commit import Request
 from gittins.campaigns.store.database import Database, reported
 from gittins.campaigns.store.threads import DatabaseThread
 from gittins.campaigns.store.writer import Writer
@@ -154,7 +153,7 @@ class LinkDirectory:
     async def _scan_forever(self) -> None:
         while True:
             try:
-                await self._writer.submit(Request("", lambda _: None))  # the writer's first commit sets up a new store
+                await self._writer.set_up_store()
                 await self._scan()
             except GittinsError:
                 await asyncio.sleep(1.0)

@@ -64,7 +64,7 @@ class Summariser:
         """A crash or a migration leaves some."""
         while True:
             with suppress(GittinsError):
-                await self._writer.submit(Request("", lambda _: None))  # the writer's first commit sets up the store
+                await self._writer.set_up_store()
                 self._waiting.update(dict.fromkeys(await self._read(self._reader.behind_their_summaries)))
                 return
             await asyncio.sleep(_PAUSE_SECONDS)

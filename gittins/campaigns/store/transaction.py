@@ -139,7 +139,7 @@ class Transaction:
     def patch(self, name: str, patch: dict[str, Any], precondition: Precondition) -> CampaignStatus:
         document = self._campaign(name).state.document
         precondition.check(document)
-        return self.put(name, edits.patched(document, patch), precondition)
+        return self.put(name, edits.patched(document, patch), edits.ALWAYS)
 
     def _record(self, name: str, change: Change) -> None:
         table, run = schema.edits, self._connection.execute

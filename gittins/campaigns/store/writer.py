@@ -62,6 +62,10 @@ class Writer:
         self._wake.set()
         return future
 
+    async def set_up_store(self) -> None:
+        """Wait for an empty commit, since the first commit creates or migrates the store."""
+        await self.submit(Request("", lambda _: None))
+
     def _next_group(self, most: int) -> list[_Waiting]:
         """One request of each campaign in turn, starting with the campaigns that have only one."""
         group, now = list[_Waiting](), self._loop.time()

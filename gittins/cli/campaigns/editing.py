@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gittins.cli import options as shared
 from gittins.cli.campaigns.actions import add_service_action, connect
 from gittins.cli.campaigns.showing import print_status
-from gittins.cli.output import print_json
+from gittins.cli.output import did_you_mean, print_json
 from gittins.errors import ConflictError, InputError, StaleError
 
 if TYPE_CHECKING:
@@ -149,14 +149,11 @@ def _update(
     options: Namespace, named: list[str], arms: Callable[[list[str]], list[dict[str, Any]]], settings: dict[str, Any]
 ) -> None:
     """The ads that are `named` must be listed already, since a patch would take a mistyped one for a new ad."""
-    from difflib import get_close_matches
-
     with connect(options) as client:
         status = client.get_campaign(options.name)
         listed = [arm.id for arm in status.arms]
         for ad in set(named) - set(listed):
             if any(arm.id == ad for arm in status.retired):
                 raise InputError(f"the ad {ad!r} is retired; edit --add brings it back")
-            hint = "".join(f"; did you mean {close!r}?" for close in get_close_matches(ad, listed, 1))
-            raise InputError(f"the campaign has no ad {ad!r}{hint}")
+            raise InputError(f"the campaign has no ad {ad!r}{did_you_mean(ad, listed)}")
         _print(client.update_campaign(options.name, arms(listed), if_match=status.etag, **settings), options)

@@ -8,7 +8,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from gittins._base.files import check_not_a_database, replacing, text_output
+from gittins._base.csv_files import csv_output
+from gittins._base.files import check_not_a_database, replacing
 from gittins.cli.campaigns.actions import add_service_action, connect
 from gittins.results.log import MAX_LOG_ROWS, LogRow
 
@@ -49,8 +50,8 @@ def _log(options: Namespace) -> None:
 def _write_csv(pages: Iterator[list[LogRow]], path: Path | None) -> None:
     from gittins.results import log_csv
 
-    with text_output(path) as output:
-        output.write(log_csv.BYTE_ORDER_MARK * bool(path) + log_csv.HEADER)
+    with csv_output(path) as output:
+        output.write(log_csv.HEADER)
         output.writelines(map(log_csv.csv_lines, pages))
 
 

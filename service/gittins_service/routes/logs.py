@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
+from gittins._base.csv_files import BYTE_ORDER_MARK
 from gittins.campaigns.service import Campaigns
 from gittins.results import log_csv
 from gittins.results.log import MAX_LOG_ROWS, LogPage
@@ -40,7 +41,7 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
         """The decision log up to now, as CSV. If the store fails on the way, the connection breaks."""
 
         async def text(page: LogPage) -> AsyncIterator[str]:
-            yield log_csv.BYTE_ORDER_MARK + log_csv.HEADER + log_csv.csv_lines(page.rows)
+            yield BYTE_ORDER_MARK + log_csv.HEADER + log_csv.csv_lines(page.rows)
             while page.next:
                 page = await campaigns().log(name, page.next, MAX_LOG_ROWS)
                 yield log_csv.csv_lines(page.rows)
