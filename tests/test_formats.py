@@ -119,7 +119,8 @@ def test_store_version_2(opened):
     assert (status.delay_seconds, status.lift.estimate) == pytest.approx((ids["delay_seconds"], ids["lift"]), rel=0.05)
     assert status.modelled_lift.gained == pytest.approx(ids["modelled_gain"], rel=0.02)  # at the value before an edit
     assert len(status.history) == ids["moments"]
-    assert store.status("revenue").arms[0].reward_sum == 7.5
+    (earner,) = store.status("revenue").arms
+    assert (earner.impressions, earner.reward_sum) == (2, 7.5)  # from a filed row, and from the backlog
 
     again = store.decide("crème", count=2, slots=2, request_id="last", context={"device": "phone"})
     assert [decision.id for decision in again] == ids["decisions"]

@@ -122,7 +122,9 @@ class Campaigns:
 
     async def _read(self, query: Callable[[], Result]) -> Result:
         try:
-            return await asyncio.wait_for(self._reading.submit(query), PATIENCE_SECONDS)
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await self._writer.set_up_store()
+                return await self._reading.submit(query)
         except (TimeoutError, UnavailableError) as error:
             log.warning("a read of the campaign store failed: %s", error or "it does not answer")
             raise UnavailableError("the campaign store is unavailable; the service's log has the cause") from None

@@ -10,7 +10,7 @@ from operator import attrgetter
 import numpy as np
 
 from gittins._base.arrays import Floats, Integers, Records
-from gittins.campaigns.contexts import Context, Segments
+from gittins.campaigns.contexts import NO_SEGMENT, Context, Segments
 from gittins.campaigns.document import Document
 from gittins.campaigns.lift import Periods
 from gittins.campaigns.log_entries import NewEntries
@@ -22,7 +22,7 @@ from gittins.policy.records import Evidence, Model
 EVERY_ARM = np.empty(0, np.int64)
 
 
-@dataclass
+@dataclass(slots=True)
 class History:
     """When the arms' impressions were last noted, and the notes that have not been taken away yet."""
 
@@ -31,7 +31,7 @@ class History:
     moments: list[tuple[float, list[tuple[int, int]]]] = field(default_factory=list)  # (arm's number, impressions)
 
 
-@dataclass
+@dataclass(slots=True)
 class Extras:
     """What a campaign counts outside the policy's model."""
 
@@ -40,6 +40,7 @@ class Extras:
     history: History = field(default_factory=History)
     log: NewEntries = field(default_factory=NewEntries)
     terms: Records = field(default_factory=no_terms)  # the arms' values, and which played, up to the last edit
+    changed: bool = False  # whether the segments or the history have changed since it was last cleared
 
 
 class CampaignState:
@@ -60,13 +61,15 @@ class CampaignState:
         self.totals = evidence.totals[0]  # a view, which follows the array
         self._spent, self._recent = evidence.totals["spent"], evidence.totals["recent"]  # the same, and quicker to read
         self.fits = 0
-        self._unsaved: bytearray | None = None
+        self._unsaved: list[bytes] | None = None
         self._saved = 0
 
     def segment(self, context: Context) -> int:
+        if not context:
+            return NO_SEGMENT
         segments = self.extras.segments
         if (number := segments.find(context)) is None:
-            number = segments.add(context)
+            number, self.extras.changed = segments.add(context), True
             self.note_segments()
         return number
 
@@ -108,21 +111,22 @@ class CampaignState:
     def _set_aside_unsaved(self) -> None:
         used = self._recent.item()
         if self._unsaved is not None and used > self._saved:
-            self._unsaved += self.model.evidence.recent[self._saved : used].tobytes()
+            self._unsaved.append(self.model.evidence.recent[self._saved : used].tobytes())
         self._saved = used
 
     def take_counts(self) -> bytes:
         """The bytes of the COUNTs since the last call. They are kept only once this has been called."""
         self._set_aside_unsaved()
-        taken, self._unsaved = bytes(self._unsaved or b""), bytearray()
+        taken, self._unsaved = b"".join(self._unsaved or ()), []
         return taken
 
     def note_history(self, now: float) -> None:
         """Each time that the impressions have grown by 5%, so that a billion of them leave some 300 notes."""
         history, spent = self.extras.history, self._spent.item()
-        history.spent = min(history.spent, spent)
-        if spent >= 1.05 * history.spent + 100 and abs(now - history.time) >= 0.5:
-            history.time, history.spent = now, spent
+        if spent < history.spent:
+            history.spent, self.extras.changed = spent, True
+        elif spent >= 1.05 * history.spent + 100 and abs(now - history.time) >= 0.5:
+            history.time, history.spent, self.extras.changed = now, spent, True
             impressions = self.model.evidence.arms["impressions"].tolist()
             history.moments.append((now, list(zip(self.places, impressions, strict=True))))
 

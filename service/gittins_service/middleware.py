@@ -20,7 +20,6 @@ from gittins_service.route_table import RouteEntry, route_entries, route_path
 
 _JSON_HEADER = (b"content-type", JSON)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
-_REMEMBERED = 4_096  # paths of hot routes, so that a request need not try the routes' patterns
 _ERROR = "gittins.error"
 
 Found = tuple[RouteEntry | None, FastRoute | None, dict[str, str]]
@@ -36,7 +35,7 @@ class ServiceMiddleware:
         self._app, self._guard, self._bodies = app, guard, BodyReader(json_only=guard.keyless)
         self._page_bodies = BodyReader(json_only=False, most_bytes=MAX_PAGE_BODY_BYTES)
         self._routes = [(entry, fast_route(entry)) for entry in route_entries(service)]
-        self._found: dict[tuple[str, str], Found] = {}
+        self._found: dict[tuple[str, str], Found] = {}  # the hot routes without parameters, which are tried late
         # The handler of last resort belongs to the outermost middleware.
         handlers = {key: on for key, on in service.exception_handlers.items() if key not in (500, Exception)}
         self._handle_error = ExceptionMiddleware(_raise_error, handlers)
@@ -87,9 +86,7 @@ class ServiceMiddleware:
         for entry, fast in self._routes:
             if entry.takes(method) and (match := entry.pattern.match(path)):
                 found = entry, fast, match.groupdict()
-                if fast and len(path) < 256:
-                    if len(self._found) >= _REMEMBERED:
-                        self._found.clear()
+                if fast and path == entry.path:
                     self._found[method, path] = found
                 return found
         return None, None, {}

@@ -24,13 +24,14 @@ def test_a_commit_writes_only_what_changed_and_the_rows_stay_bounded(store):
     store.put([{"id": str(i), "impressions": 1_000, "clicks": i % 30} for i in range(1_000)])
     snapshot = store.scalar(STORED_BYTES)
     store.decide()
-    assert snapshot > 100_000
-    assert store.scalar(STORED_BYTES) - snapshot < 1_500
-    for _ in range(400):
-        store.decide(count=3)
-    assert store.scalar(STORED_BYTES) < 3 * snapshot
     store.reopen()
-    assert store.status().spent == 1_201
+    assert snapshot > 100_000
+    assert 0 < store.scalar(STORED_BYTES) - snapshot < 1_500
+    for _ in range(400):
+        store.decide(count=30)
+    store.reopen()
+    assert store.scalar(STORED_BYTES) < 3 * snapshot
+    assert store.status().spent == 12_001
 
 
 def test_a_restart_keeps_what_was_learnt(store):

@@ -21,7 +21,7 @@ from gittins._base.texts import inert_cell
 from gittins.campaigns.document import Gap
 from gittins.campaigns.store import codec, journal, loading, migrations, schema
 from gittins.campaigns.store.database import Database, reported
-from gittins.campaigns.store.loading import StoredCampaign
+from gittins.campaigns.store.loading import Loaded
 from gittins.errors import ConflictError, InputError, UnavailableError
 from gittins.policy.model import reward_sums
 
@@ -49,7 +49,7 @@ def restore(path: Path, store: str | None) -> int:
         database.claim()
         with database.engine.begin() as target:
             count = _copy(source, target)
-            for name, held in _campaigns(source):
+            for name, held, _ in _campaigns(source):
                 campaign, sequence = held.state, held.sequence + 1
                 first = int(campaign.totals["decisions"])
                 campaign.totals["decisions"] = end = first + _LEAST_GAP + secrets.randbelow(_MOST_GAP)
@@ -72,7 +72,7 @@ def export(store: str | None, path: Path | None) -> None:
 def _write_totals(source: sa.Connection, output: TextIO) -> None:
     writer = csv.writer(output)
     writer.writerow(("campaign", "id", "value", "paused", "impressions", "clicks", "reward_sum", "retired"))
-    for name, held in _campaigns(source):
+    for name, held, _ in _campaigns(source):
         model, arms = held.state.fresh_model(time.time()), held.state.document.arms
         totals = model.evidence.arms[["impressions", "clicks"]].tolist()
         for arm, counts, reward in zip(arms, totals, reward_sums(model).tolist(), strict=True):
@@ -90,7 +90,7 @@ def _reading(store: str | Path | None) -> Iterator[sa.Connection]:
             if not (found := migrations.stored_version(connection)):
                 raise InputError("this database holds no campaign store")
             if database.path:
-                migrations.migrate(connection)
+                migrations.set_up(connection)
             elif found < migrations.latest_version():
                 raise ConflictError(
                     "this store is of an older version; back it up with pg_dump, or serve it to upgrade it"
@@ -116,7 +116,7 @@ def _copied(path: Path, copy: Path) -> Path:
 
 
 def _copy(source: sa.Connection, target: sa.Connection) -> int:
-    migrations.migrate(target)
+    migrations.set_up(target)
     count = sa.select(sa.func.count()).select_from(schema.campaigns)
     if target.scalar(count):
         raise ConflictError("already holds campaigns; restore into a new database", "state")
@@ -127,7 +127,7 @@ def _copy(source: sa.Connection, target: sa.Connection) -> int:
     return int(target.execute(count).scalar_one())
 
 
-def _campaigns(source: sa.Connection) -> Iterator[tuple[str, StoredCampaign]]:
+def _campaigns(source: sa.Connection) -> Iterator[Loaded]:
     names = source.scalars(sa.select(schema.campaigns.c.name).order_by("name")).all()
     for start in range(0, len(names), 100):
-        yield from loading.load(source, names[start : start + 100], time.time())
+        yield from loading.load(source, names[start : start + 100], {}, time.time())

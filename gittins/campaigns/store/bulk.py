@@ -1,16 +1,28 @@
-"""Inserting many rows with few statements.
+"""Inserting and selecting many rows with few statements.
 
 A driver's `executemany` gives up the GIL for each row, and winning it back from a busy event loop costs far more than
 the row does. One statement with many rows gives it up once.
 """
 
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import sqlalchemy as sa
 
+WANTED: Any = sa.bindparam("wanted", expanding=True)
+_IN_LIST = 10_000
 _MOST_ROWS = 100  # in one statement, so that the driver's cache holds a statement of each length
+
+
+def select_in(connection: sa.Connection, query: Any, wanted: Iterable[Any]) -> list[Any]:
+    """The rows of a query that uses WANTED."""
+    rows: list[Any] = []
+    rest = iter(wanted)
+    while part := list(islice(rest, _IN_LIST)):
+        rows += connection.execute(query, {"wanted": part}).all()
+    return rows
 
 
 def insert_rows(

@@ -1,11 +1,11 @@
 """A campaign as bytes. This is the only module that knows them; `version1` reads those of the first release.
 
 The document is JSON. The rest is a *snapshot*, followed by any number of *changes*, each of which holds the counts of
-one commit. Both are a list of parts, each with its length in four bytes before it:
+some commits. Both start with how many parts they have and each part's length, in four bytes each. The parts are:
 
     1. JSON: the layout's version, and the name and the fields of each array that follows
     2. each array's records, little-endian
-    3. JSON: what is not an array
+    3. lines of JSON: what is not an array
     4. in a change only: the decision log's lines of decisions, and then its lines of outcomes
 
 A change leaves parts 1 and 3 empty where they are the same as in the change before it.
@@ -14,7 +14,7 @@ Arrays and fields are read by name, and those that are absent are zero, so a new
 """
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import accumulate, groupby, islice
 from typing import Any, NamedTuple
@@ -33,7 +33,7 @@ from gittins.policy.records import COUNT, TOTALS, Evidence
 from gittins.results.settings import CampaignSettings
 
 LAYOUT = 2
-_LENGTH = struct.Struct("<I")
+CHANGE_COST = 500  # bytes: what it costs to read a change, beyond its content
 _STORED = "totals", "arms", "buckets", "cells", "recent", "delays"  # of `Evidence`
 _NOT_IN_COUNTS = [
     "stream",
@@ -72,19 +72,24 @@ def _record_types(header: bytes) -> dict[str, np.dtype[Any]]:
     return {name: np.lib.format.descr_to_dtype(list(map(tuple, fields))) for name, fields in found["arrays"].items()}
 
 
+@cache
+def _lengths(parts: int) -> struct.Struct:
+    return struct.Struct(f"<{parts + 1}I")
+
+
 def _joined(*parts: bytes) -> bytes:
-    return b"".join([piece for part in parts for piece in (_LENGTH.pack(len(part)), part)])
+    return b"".join((_lengths(len(parts)).pack(len(parts), *map(len, parts)), *parts))
 
 
-def _parts(stored: bytes) -> Iterator[memoryview]:
-    rest = memoryview(stored)
-    while rest:
-        end = _LENGTH.size + _LENGTH.unpack_from(rest)[0]
-        yield rest[_LENGTH.size : end]
-        rest = rest[end:]
+def _parts(stored: bytes) -> list[bytes]:
+    lengths = _lengths(int.from_bytes(stored[:4], "little"))
+    parts, end = [], lengths.size
+    for length in lengths.unpack_from(stored)[1:]:
+        parts.append(stored[end : (end := end + length)])
+    return parts
 
 
-def _arrays(header: bytes, contents: list[Any], kinds: dict[str, np.dtype[Any]]) -> dict[str, Records]:
+def _arrays(header: bytes, contents: list[bytes], kinds: dict[str, np.dtype[Any]]) -> dict[str, Records]:
     arrays = {}
     for (name, kind), content in zip(_record_types(header).items(), contents, strict=True):
         found = np.frombuffer(content, kind)
@@ -102,7 +107,8 @@ def _extras(extras: Extras, first_segment: int, periods: Iterable[Period]) -> by
             "overflowed": segments.overflowed,
             "periods": [period.as_list() for period in periods],
             "history": (extras.history.time, extras.history.spent),
-        }
+        },
+        option=orjson.OPT_APPEND_NEWLINE,
     )
 
 
@@ -125,25 +131,24 @@ def encode_snapshot(evidence: Evidence, extras: Extras) -> bytes:
 CHANGE_HEADER = _header(("totals", TOTALS), ("counts", COUNT))
 
 
-def extras_mark(extras: Extras) -> tuple[int, bool, float, int]:
-    """It starts with the number of contexts, and stays the same while nothing but the periods has changed."""
-    return len(extras.segments.contexts), extras.segments.overflowed, extras.history.time, extras.history.spent
-
-
 def encode_change(campaign: CampaignState, counts: bytes, with_header: bool, first_segment: int | None) -> bytes:
     """It takes the log's new entries. `first_segment` is how many contexts were stored before, or None to leave out
     the extras.
     """
-    extras, totals, length = campaign.extras, campaign.model.evidence.totals.tobytes(), _LENGTH.pack
-    header = CHANGE_HEADER if with_header else b""
+    extras, totals = campaign.extras, campaign.model.evidence.totals.tobytes()
     others = b"" if first_segment is None else _extras(extras, first_segment, extras.periods.changed.values())
-    decisions, outcomes = extras.log.take()
-    return b"".join(  # as `_joined`, at a third of the cost
-        (
-            *(length(len(header)), header, length(len(totals)), totals, length(len(counts)), counts),
-            *(length(len(others)), others, length(len(decisions)), decisions, length(len(outcomes)), outcomes),
-        )
-    )
+    return _joined(CHANGE_HEADER if with_header else b"", totals, counts, others, *extras.log.take())
+
+
+def merged(changes: list[bytes]) -> bytes:
+    """One change that does what these do. One process must have written them, so that they have one layout."""
+    headers, totals, *others = zip(*map(_parts, changes), strict=True)
+    return _joined(headers[0], totals[-1], *map(b"".join, others))
+
+
+def reading_cost(changes: list[bytes]) -> int:
+    """In bytes of a snapshot."""
+    return sum(map(len, changes)) + CHANGE_COST * len(changes)
 
 
 class Changed(NamedTuple):
@@ -152,28 +157,28 @@ class Changed(NamedTuple):
     header: bytes
     totals: Records
     counts: Records
-    extras: list[memoryview]
+    extras: bytes
     log: LogLines
 
 
 def decode_changes(changes: list[bytes], header: bytes = b"") -> Changed:
     """There must be at least one. `header` is that of the change before them, if there was one."""
-    headers, totals, contents, extras, decisions, outcomes = zip(*map(tuple, map(_parts, changes)), strict=True)
-    in_force = accumulate(headers, lambda before, own: bytes(own) or before, initial=header)
+    headers, totals, contents, extras, decisions, outcomes = zip(*map(_parts, changes), strict=True)
+    in_force = accumulate(headers, lambda before, own: own or before, initial=header)
     counts, end = [], 0
     for header, alike in groupby(islice(in_force, 1, None)):  # those of one layout are decoded as one
         start, end = end, end + len(list(alike))
         arrays = _arrays(header, [totals[end - 1], b"".join(contents[start:end])], {"totals": TOTALS, "counts": COUNT})
         counts.append(arrays["counts"])
-    lines = LogLines(b"".join(decisions), b"".join(outcomes))
-    return Changed(header, arrays["totals"], np.concatenate(counts, dtype=COUNT), list(filter(None, extras)), lines)
+    lines, all_counts = LogLines(b"".join(decisions), b"".join(outcomes)), np.concatenate(counts, dtype=COUNT)
+    return Changed(header, arrays["totals"], all_counts, b"".join(extras), lines)
 
 
 def decode_snapshot(document: Document, snapshot: bytes, now: float) -> CampaignState:
     evidence, extras = model.no_evidence(len(document.arms)), Extras()
     header, *contents, stored = _parts(snapshot)
     kinds = {name: getattr(evidence, name).dtype for name in _STORED} | {"terms": extras.terms.dtype}
-    arrays = _arrays(bytes(header), contents, kinds)
+    arrays = _arrays(header, contents, kinds)
     extras.terms = arrays.pop("terms", extras.terms).reshape(-1, len(document.arms))
     _update_extras(extras, orjson.loads(stored))
     return CampaignState(document, evidence._replace(**arrays), extras, now)
@@ -181,7 +186,7 @@ def decode_snapshot(document: Document, snapshot: bytes, now: float) -> Campaign
 
 def replay(campaign: CampaignState, changed: Changed, now: float) -> None:
     """Bring a campaign up to date with some changes."""
-    for extras in changed.extras:
+    for extras in changed.extras.splitlines():
         _update_extras(campaign.extras, orjson.loads(extras))
     campaign.note_segments()
     step = max(_REPLAYED_AT_ONCE, len(campaign.model.evidence.recent))

@@ -86,11 +86,13 @@ class Committer:
             with connection.begin():
                 now = round(self._clock(), 3)  # as a decision id holds it
                 self._trusted.note(now)
-                shared = self._database.path is None
-                transaction = Transaction(connection, self._cache, shared, self._packed_tables(), now, self._trusted)
+                transaction = Transaction(
+                    connection, self._database, self._cache, self._packed_tables(), now, self._trusted
+                )
                 busy, opened = transaction.open(names), True
                 results = _apply_all(transaction, requests, settled, busy)
                 transaction.write()
+            transaction.committed()
         except BaseException as error:
             # The commit may or may not have landed, so only the database knows these campaigns now.
             for name in names if opened else ():
@@ -105,9 +107,10 @@ class Committer:
         if self._connection is None:
             self._connection = self._database.engine.connect()
             with self._connection.begin():
-                migrations.migrate(self._connection)
+                migrations.set_up(self._connection)
                 for trusted in self._connection.scalars(sa.select(schema.clock)):
                     self._trusted.note(trusted)
+            self._database.backlog.waiting.clear()
         return self._connection
 
     def _disconnect(self) -> None:

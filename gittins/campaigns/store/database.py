@@ -10,6 +10,7 @@ import filelock
 import platformdirs
 import sqlalchemy as sa
 
+from gittins.campaigns.store.backlog import Backlog
 from gittins.errors import ConflictError, InputError, UnavailableError
 
 # For one transaction only, since a pooler hands the connection to others. A lock is waited for briefly, and then
@@ -34,7 +35,7 @@ class Database:
 
     def __init__(self, place: str | Path | None) -> None:
         self.path: Path | None = None
-        self._lock = None
+        self.backlog, self._lock = Backlog(), None
         if isinstance(place, str) and _POSTGRES_FORM.match(place):
             self.engine = _postgres_engine(place)
             return

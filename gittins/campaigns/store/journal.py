@@ -1,7 +1,7 @@
 """The decision log and the timeline, in the store.
 
-Both are written as part of a commit's change row, which costs no further statement. When a snapshot replaces those
-rows, what they held is filed in tables of its own, in the same transaction. A reader joins the two.
+Both are written as part of a commit's change, which costs no further statement. When a snapshot replaces those
+changes, what they held is filed in tables of its own, in the same transaction. A reader joins the two.
 """
 
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from gittins.campaigns import log, timeline
 from gittins.campaigns.log_entries import LogLines
 from gittins.campaigns.state import CampaignState
 from gittins.campaigns.store import codec, schema
+from gittins.campaigns.store.loading import Loaded
 
 _MOST_TIMELINE_ROWS = 64  # of a campaign, past which they are merged into one
 _CHUNKS_AT_ONCE = 8
@@ -41,7 +42,7 @@ def replace_rows(
     last: list[bytes],
     now: float,
 ) -> None:
-    """Put a snapshot in place of a campaign's rows, and file what they held. `last` holds changes not yet stored."""
+    """Put a snapshot in place of a campaign's rows, and file what they held. `last` holds the later changes."""
     run, which = connection.execute, {"which": name}
     if changes := [*connection.scalars(_CHANGES, which), *last]:
         changed = codec.decode_changes(changes)
@@ -96,21 +97,19 @@ def _filed_cells(connection: sa.Connection, name: str) -> Records:
     return np.frombuffer(b"".join(map(log.unpacked, rows)), timeline.CELL)
 
 
-def timeline_cells(connection: sa.Connection, name: str, campaign: CampaignState, now: float) -> Records:
-    """The connection must see the store at one moment."""
-    filed, changes = _filed_cells(connection, name), list(connection.scalars(_CHANGES, {"which": name}))
-    return (
-        np.append(filed, timeline.cells_of(campaign, codec.decode_changes(changes).counts, now)) if changes else filed
-    )
+def timeline_cells(connection: sa.Connection, loaded: Loaded, now: float) -> Records:
+    """The connection must see the store as it was when the campaign was loaded."""
+    filed, changed = _filed_cells(connection, loaded.name), loaded.changed
+    return np.append(filed, timeline.cells_of(loaded.held.state, changed.counts, now)) if changed else filed
 
 
 class StoredLog:
-    """One campaign's log. The connection must see the store at one moment."""
+    """One campaign's log. The connection must see the store as it was when the campaign was loaded."""
 
-    def __init__(self, connection: sa.Connection, name: str, campaign: CampaignState) -> None:
-        self._connection, self._name, self._retention = connection, name, campaign.settings.log_retention_seconds
-        changes = list(connection.scalars(_CHANGES, {"which": name}))
-        self._unfiled = codec.decode_changes(changes).log if changes else LogLines(b"", b"")
+    def __init__(self, connection: sa.Connection, loaded: Loaded) -> None:
+        self._connection, self._name = connection, loaded.name
+        self._retention = loaded.held.state.settings.log_retention_seconds
+        self._unfiled = loaded.changed.log if loaded.changed else LogLines(b"", b"")
 
     def chunks(self, serial: int, since: float) -> Iterator[bytes]:
         query = (

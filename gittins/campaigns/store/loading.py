@@ -1,18 +1,17 @@
 """Reading campaigns from their rows, and deciding what to write back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import groupby, islice
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from gittins.campaigns.state import CampaignState
 from gittins.campaigns.store import codec, schema
+from gittins.campaigns.store.backlog import Waiting
+from gittins.campaigns.store.bulk import WANTED, select_in
 
-WANTED: Any = sa.bindparam("wanted", expanding=True)
-_IN_LIST = 10_000
-_ROW_BYTES = 500  # what it costs to read a row, beyond its content
 _LEAST_CHANGE_BYTES = 200_000
 _MOST_FITS = 32  # that a reader of the changes may have to repeat
 
@@ -33,20 +32,25 @@ _CATCH_UP = _ROWS.where(_campaigns.c.name == sa.bindparam("name"), _changes.c.se
 
 @dataclass(slots=True)
 class StoredCampaign:
-    """A campaign, and how it stands in the store. `sequence` is that of its last row there."""
+    """A campaign, and how it stands in the store. `sequence` is that of its last change there."""
 
     state: CampaignState
     sequence: int
     snapshot_bytes: int = 0  # 0 where the next row must be a snapshot
     change_bytes: int = 0
     header: bytes = b""  # that of its last change
-    extras_mark: tuple[int, bool, float, int] = (0, False, 0.0, 0)
+    contexts: int = 0  # how many are stored
     counts_before_edit: bytes = b""  # not yet stored, and made by the state that an edit replaced
 
     def edited(self, state: CampaignState) -> "StoredCampaign":
         return StoredCampaign(
             state, self.sequence, counts_before_edit=self.counts_before_edit + self.state.take_counts()
         )
+
+    def note_extras_stored(self) -> None:
+        extras = self.state.extras
+        self.contexts, extras.changed = len(extras.segments.contexts), False
+        extras.periods.changed.clear()
 
     def next_row(self) -> tuple[bytes, bytes | None] | None:
         """The change that the events since the last row have made, and any snapshot that is to replace all the rows
@@ -56,8 +60,7 @@ class StoredCampaign:
         stays in proportion to what changed.
         """
         state, counts = self.state, self.counts_before_edit + self.state.take_counts()
-        mark, periods = codec.extras_mark(state.extras), state.extras.periods.changed
-        first_segment = self.extras_mark[0] if periods or mark != self.extras_mark else None
+        first_segment = self.contexts if state.extras.changed or state.extras.periods.changed else None
         if self.snapshot_bytes and not counts and first_segment is None:
             return None
         is_snapshot = (
@@ -66,10 +69,11 @@ class StoredCampaign:
             or state.fits > _MOST_FITS
         )
         change = codec.encode_change(state, counts, self.header != codec.CHANGE_HEADER, first_segment)
-        self.sequence, self.header, self.extras_mark = self.sequence + 1, codec.CHANGE_HEADER, mark
-        periods.clear()
+        self.sequence, self.header = self.sequence + 1, codec.CHANGE_HEADER
+        if is_snapshot or first_segment is not None:
+            self.note_extras_stored()
         if not is_snapshot:
-            self.change_bytes += len(change) + _ROW_BYTES
+            self.change_bytes += len(change) + codec.CHANGE_COST
             return change, None
         snapshot = codec.encode_snapshot(state.model.evidence, state.extras)
         self.snapshot_bytes, self.change_bytes, state.fits = len(snapshot), 0, 0
@@ -77,38 +81,43 @@ class StoredCampaign:
         return change, snapshot
 
 
-def select_in(connection: sa.Connection, query: Any, wanted: Iterable[Any]) -> list[Any]:
-    """The rows of a query that uses WANTED."""
-    rows: list[Any] = []
-    rest = iter(wanted)
-    while part := list(islice(rest, _IN_LIST)):
-        rows += connection.execute(query, {"wanted": part}).all()
-    return rows
+class Loaded(NamedTuple):
+    """`changed` is what the changes since the campaign's snapshot hold, if there are any."""
+
+    name: str
+    held: StoredCampaign
+    changed: codec.Changed | None
 
 
-def load(connection: sa.Connection, names: Iterable[str], now: float) -> Iterator[tuple[str, StoredCampaign]]:
+def load(
+    connection: sa.Connection, names: Iterable[str], waiting: Mapping[str, Waiting], now: float
+) -> Iterator[Loaded]:
     """Those of the campaigns that exist. One statement reads each, so it needs no lock to be whole."""
     for name, rows in groupby(select_in(connection, _LOAD, names), lambda row: row.name):
-        yield name, _with_rows(None, list(rows), now)
+        yield _with_rows(None, list(rows), waiting.get(name), now)
 
 
 def caught_up(connection: sa.Connection, name: str, held: StoredCampaign, now: float) -> StoredCampaign:
     """`held` with what other processes have written since."""
     rows = connection.execute(_CATCH_UP, {"name": name, "after": held.sequence}).all()
-    return _with_rows(held, list(rows), now)
+    return _with_rows(held, list(rows), None, now).held
 
 
-def _with_rows(held: StoredCampaign | None, rows: list[Any], now: float) -> StoredCampaign:
-    _, _, first, document = rows[0]
-    changes = [row.content for row in rows]
+def _with_rows(held: StoredCampaign | None, rows: list[Any], waiting: Waiting | None, now: float) -> Loaded:
+    name, _, first, document = rows[0]
+    changes, changed = [row.content for row in rows], None
     if held is None or document is not None:
         held = StoredCampaign(codec.decode_snapshot(codec.decode_document(document), first, now), 0, len(first))
         del changes[0]
+    held.sequence = rows[-1].sequence
+    if waiting and waiting.after == held.sequence:  # or else they have been filed since
+        changes += waiting.changes
+        held.sequence += len(waiting.changes)
     if changes:
         changed = codec.decode_changes(changes, held.header)
         codec.replay(held.state, changed, now)
         held.header = changed.header
+        held.change_bytes += codec.reading_cost(changes)
     held.state.take_counts()
-    held.sequence, held.extras_mark = rows[-1].sequence, codec.extras_mark(held.state.extras)
-    held.change_bytes += sum(len(change) + _ROW_BYTES for change in changes)
-    return held
+    held.note_extras_stored()
+    return Loaded(name, held, changed)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from gittins.campaigns.store import schema, summaries, version1
+from gittins.campaigns.store import backlog, schema, summaries, version1
 from gittins.errors import GittinsError
 
 # Entry i takes version i + 1 to version i + 2. A new database starts at the latest.
@@ -29,8 +29,8 @@ def stored_version(connection: sa.Connection) -> int:
     return found
 
 
-def migrate(connection: sa.Connection) -> None:
-    """Call it in a transaction, which makes it all or nothing."""
+def set_up(connection: sa.Connection) -> None:
+    """Leave the store in today's version, with no backlog. Call it in a transaction, which makes it all or nothing."""
     if connection.dialect.name == "postgresql":  # replicas may start at once, and must wait for each other
         connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
@@ -43,3 +43,4 @@ def migrate(connection: sa.Connection) -> None:
             step(connection)
         summaries.add_blanks(connection)
         connection.execute(schema.version.update().values(version=latest_version()))
+    backlog.file_all(connection)

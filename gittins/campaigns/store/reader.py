@@ -11,9 +11,9 @@ from gittins._base.arrays import Floats
 from gittins.campaigns import log, status, timeline
 from gittins.campaigns.allocation import allocation_of
 from gittins.campaigns.contexts import Context
-from gittins.campaigns.state import CampaignState
 from gittins.campaigns.store import journal, loading, schema, summaries
 from gittins.campaigns.store.database import Database, reported
+from gittins.campaigns.store.loading import Loaded
 from gittins.campaigns.store.transaction import not_found
 from gittins.results.campaigns import CampaignNames, Change, Changes, FieldChange
 from gittins.results.choices import Allocation
@@ -45,39 +45,39 @@ class Reader:
             with self._database.at_one_moment() as connection:
                 return query(connection)
 
-    def _with_campaign(self, name: str, query: Callable[[sa.Connection, CampaignState, float], Result]) -> Result:
-        now = round(self._clock(), 3)
+    def _with_campaign(self, name: str, query: Callable[[sa.Connection, Loaded, float], Result]) -> Result:
+        now, waiting = round(self._clock(), 3), self._database.backlog.of([name])
 
-        def loaded(connection: sa.Connection) -> Result:
-            for _, held in loading.load(connection, [name], now):
-                return query(connection, held.state, now)
+        def with_loaded(connection: sa.Connection) -> Result:
+            for loaded in loading.load(connection, [name], waiting, now):
+                return query(connection, loaded, now)
             raise not_found(name)
 
-        return self._read(loaded)
+        return self._read(with_loaded)
 
     def status(self, name: str, with_history: bool = False, context: Context = ()) -> CampaignStatus:
         moments = sa.select(schema.history.c.time, schema.history.c.impressions).filter_by(name=name)
 
-        def query(connection: sa.Connection, campaign: CampaignState, now: float) -> CampaignStatus:
+        def query(connection: sa.Connection, loaded: Loaded, now: float) -> CampaignStatus:
             noted = [(at, orjson.loads(counts)) for at, counts in connection.execute(moments)] if with_history else None
-            return status.describe(name, campaign, self._packed_tables(), now, noted, context)
+            return status.describe(name, loaded.held.state, self._packed_tables(), now, noted, context)
 
         return self._with_campaign(name, query)
 
     def allocation(self, name: str, count: int, context: Context = ()) -> Allocation:
         return self._with_campaign(
-            name, lambda _, campaign, now: allocation_of(campaign, self._packed_tables(), now, count, context)
+            name, lambda _, loaded, now: allocation_of(loaded.held.state, self._packed_tables(), now, count, context)
         )
 
     def log(self, name: str, after: str | None, limit: int) -> LogPage:
-        def query(connection: sa.Connection, campaign: CampaignState, now: float) -> LogPage:
-            return log.read_page(campaign, journal.StoredLog(connection, name, campaign), after, limit, now)
+        def query(connection: sa.Connection, loaded: Loaded, now: float) -> LogPage:
+            return log.read_page(loaded.held.state, journal.StoredLog(connection, loaded), after, limit, now)
 
         return self._with_campaign(name, query)
 
     def timeline(self, name: str, span: float | None = None, arm: str | None = None) -> Timeline:
-        def query(connection: sa.Connection, campaign: CampaignState, now: float) -> Timeline:
-            return timeline.timeline(campaign, journal.timeline_cells(connection, name, campaign, now), now, span, arm)
+        def query(connection: sa.Connection, loaded: Loaded, now: float) -> Timeline:
+            return timeline.timeline(loaded.held.state, journal.timeline_cells(connection, loaded, now), now, span, arm)
 
         return self._with_campaign(name, query)
 
@@ -120,13 +120,14 @@ class Reader:
 
     def new_summaries(self, names: list[str], seconds: float) -> tuple[int, list[summaries.Row]]:
         """New summaries for as many of the first names as `seconds` allows, and how many names that was."""
+        waiting = self._database.backlog.of(names)
 
         def query(connection: sa.Connection) -> tuple[int, list[summaries.Row]]:
             rows, deadline, now = list[summaries.Row](), time.perf_counter() + seconds, round(self._clock(), 3)
             for done, name in enumerate(names):
                 if done and time.perf_counter() > deadline:
                     return done, rows
-                for _, held in loading.load(connection, [name], now):
+                for _, held, _ in loading.load(connection, [name], waiting, now):
                     rows.append(
                         summaries.row_of(status.describe(name, held.state, self._packed_tables(), now), held, now)
                     )

@@ -14,12 +14,20 @@ campaigns = sa.Table(
     sa.Column("document", sa.LargeBinary, nullable=False),
     sa.Column("sequence", sa.BigInteger, nullable=False),
 )
-# A campaign's first row is a snapshot, and each later one holds what one commit changed.
+# A campaign's first row is a snapshot. Each later one is the change of one or more commits, with the last's sequence.
 changes = sa.Table(
     "gittins_changes",
     metadata,
     sa.Column("name", _Name, primary_key=True),
     sa.Column("sequence", sa.BigInteger, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+# One commit's changes, end to end, and a JSON list of each one's campaign, sequence and length. See `backlog`.
+backlog = sa.Table(
+    "gittins_backlog",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("listing", sa.LargeBinary, nullable=False),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 seen_events = sa.Table(

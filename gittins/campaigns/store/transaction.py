@@ -13,9 +13,10 @@ from gittins.campaigns.events import Event, Result
 from gittins.campaigns.idempotency import GRACE_SECONDS, SeenEvents
 from gittins.campaigns.state import CampaignState
 from gittins.campaigns.store import codec, journal, loading, schema, summaries
-from gittins.campaigns.store.bulk import insert_rows
-from gittins.campaigns.store.database import POSTGRES_LIMITS
-from gittins.campaigns.store.loading import WANTED, StoredCampaign, select_in
+from gittins.campaigns.store.backlog import BacklogUpdate
+from gittins.campaigns.store.bulk import WANTED, insert_rows, select_in
+from gittins.campaigns.store.database import POSTGRES_LIMITS, Database
+from gittins.campaigns.store.loading import StoredCampaign
 from gittins.campaigns.store.trusted_time import TrustedTime
 from gittins.errors import ConflictError, LimitError, NotFoundError
 from gittins.results.campaigns import Change, Deleted
@@ -48,18 +49,20 @@ def not_found(name: str) -> NotFoundError:
 
 
 class Transaction:
-    """`shared` says that other processes write too, so that the cache must be checked under a lock."""
+    """Other processes write to PostgreSQL too, so there the cache is checked under a lock and there is no backlog."""
 
     def __init__(
         self,
         connection: sa.Connection,
+        database: Database,
         cache: Cache,
-        shared: bool,
         packed_tables: Floats,
         now: float,
         trusted: TrustedTime,
     ) -> None:
-        self._connection, self._cache, self._shared, self._packed_tables = connection, cache, shared, packed_tables
+        self._connection, self._cache, self._packed_tables = connection, cache, packed_tables
+        self._shared, self._backlog = database.path is None, database.backlog
+        self._backlog_update = BacklogUpdate(database.backlog, connection, now)
         self._now, self._trusted = now, trusted
         self._touched: dict[str, StoredCampaign] = {}
         self._seen = SeenEvents()
@@ -82,7 +85,9 @@ class Transaction:
                     if held.sequence < heads.get(name, -1):
                         cache[name] = loading.caught_up(self._connection, name, held, self._now)
             names = set(heads)
-        cache.update(loading.load(self._connection, [name for name in names if name not in cache], self._now))
+        absent = [name for name in names if name not in cache]
+        for name, held, _ in loading.load(self._connection, absent, self._backlog.waiting, self._now):
+            cache[name] = held
         return busy
 
     def _campaign(self, name: str) -> StoredCampaign:
@@ -119,8 +124,9 @@ class Transaction:
         if not old and run(sa.select(sa.func.count()).select_from(_campaigns)).scalar_one() >= MAX_CAMPAIGNS:
             raise LimitError(f"a store holds at most {MAX_CAMPAIGNS:,} campaigns; delete some", "name")
         state.take_counts()  # so that those of later events in this commit are kept
-        # A new campaign starts past any that had its name, so that no replica takes it for that one.
-        new = old.edited(state) if old else StoredCampaign(state, int(self._now * _SEQUENCES_A_SECOND))
+        # A new campaign starts past any that had its name, so that neither a replica nor the backlog mistakes the two.
+        first_sequence = max(int(self._now * _SEQUENCES_A_SECOND), self._backlog.first_free_sequence)
+        new = old.edited(state) if old else StoredCampaign(state, first_sequence)
         fields = {"document": codec.encode_document(state.document), "sequence": new.sequence}
         run(_SAVE_HEAD, {"which": name, **fields}) if old else run(_campaigns.insert(), {"name": name, **fields})
         if old:
@@ -152,26 +158,29 @@ class Transaction:
         precondition.check(self._campaign(name).state.document)
         for table in schema.BY_CAMPAIGN:
             self._connection.execute(table.delete().where(table.c.name == name))
-        del self._cache[name]
+        self._backlog_update.forget(name, self._cache.pop(name).sequence)
         self._touched.pop(name, None)
         return Deleted(name)
 
     def prune(self) -> bool:
-        """Drop some expired seen events and some of the expired log, and say whether there may be more."""
+        """Drop some expired seen events and log, file some of the backlog, and say whether there may be more."""
         run, trusted = self._connection.execute, self._trusted.earliest
         expired = sa.select(_seen.c.key).where(_seen.c.expires < trusted - GRACE_SECONDS).limit(_PRUNED_AT_ONCE)
         count = run(_seen.delete().where(_seen.c.key.in_(expired.with_for_update(skip_locked=True)))).rowcount
         if not run(schema.clock.update().values(trusted=trusted)).rowcount:
             run(schema.clock.insert().values(trusted=trusted))
-        return journal.prune(self._connection, trusted) or count == _PRUNED_AT_ONCE
+        filed = self._backlog_update.file_some()
+        for name in filed.spared.keys() & self._cache.keys():
+            self._cache[name].change_bytes -= filed.spared[name]
+        return journal.prune(self._connection, trusted) or filed.more_is_due or count == _PRUNED_AT_ONCE
 
     def write(self) -> None:
         added, moments, behind = [], [], max(self._trusted.latest - self._now, 0.0)  # in case the clock has jumped back
         for name, campaign in self._touched.items():
             change, snapshot = campaign.next_row() or (b"", None)
             if snapshot:
-                at = self._now + behind
-                journal.replace_rows(self._connection, name, campaign.sequence, campaign.state, snapshot, [change], at)
+                last, at = [*self._backlog_update.take(name), change], self._now + behind
+                journal.replace_rows(self._connection, name, campaign.sequence, campaign.state, snapshot, last, at)
                 if self._shared:
                     self._connection.execute(_SAVE_HEAD, {"which": name, "sequence": campaign.sequence})
             elif change:
@@ -186,8 +195,14 @@ class Transaction:
                 old.append({"which": key, "value": value, "expires": expires + behind})
             else:
                 new.append((key, expires + behind, value))
-        insert_rows(self._connection, _changes, added, *(_WITH_NEW_HEADS if self._shared else ()))
+        if self._shared:
+            insert_rows(self._connection, _changes, added, *_WITH_NEW_HEADS)
+        else:
+            self._backlog_update.append(added)
         insert_rows(self._connection, _seen, new)
         insert_rows(self._connection, _history, moments)
         if old:
             self._connection.execute(_SAVE_SEEN, old)
+
+    def committed(self) -> None:
+        self._backlog_update.committed()

@@ -46,7 +46,7 @@ class Writer:
         self._count = self.events = 0
         self.changed = OrderedDict[str, None]()
         self._wake = asyncio.Event()
-        self._failure = ""
+        self._failure, self._is_set_up = "", False
         self._tasks = [asyncio.create_task(self._commit_forever()), asyncio.create_task(self._prune_forever())]
 
     def submit(self, request: Request) -> asyncio.Future[Any]:
@@ -63,8 +63,10 @@ class Writer:
         return future
 
     async def set_up_store(self) -> None:
-        """Wait for an empty commit, since the first commit creates or migrates the store."""
-        await self.submit(Request("", lambda _: None))
+        """Wait for the first commit, which creates, migrates or recovers the store."""
+        if not self._is_set_up:
+            await self.submit(Request("", lambda _: None))
+            self._is_set_up = True
 
     def _next_group(self, most: int) -> list[_Waiting]:
         """One request of each campaign in turn, starting with the campaigns that have only one."""
