@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 import gittins
+from gittins.campaigns.edits import ALWAYS
 from gittins.campaigns.events import Click, Decide
 from gittins.campaigns.service import Campaigns
 from gittins.campaigns.store import archive, backlog, schema
@@ -60,6 +61,19 @@ def test_filing_keeps_the_contexts_the_log_the_timeline_and_the_lift(store):
     assert not store.database.backlog.waiting
     assert (store.status(), store.log(), store.reader.timeline("c")) == before
     assert (before[0].segments, len(before[1])) == (7, 300)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_filing_and_a_snapshot_in_one_commit_log_each_decision_once(store, order):
+    def edit(commit):
+        return commit.patch("c", {"budget": 1_000}, ALWAYS)
+
+    store.put()
+    store.decide(count=3)
+    store.now += backlog.WAIT_SECONDS
+    store.committer.run([PRUNE, Request("c", edit)][::order])
+    assert store.status().budget == 1_000
+    assert len(store.log()) == sum(store.reader.timeline("c").positions[0].impressions) == 3
 
 
 def test_a_new_campaign_gets_none_of_the_changes_of_a_deleted_one(store):

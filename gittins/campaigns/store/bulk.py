@@ -1,4 +1,4 @@
-"""Inserting and selecting many rows with few statements.
+"""Selecting, inserting and deleting many rows with few statements.
 
 A driver's `executemany` gives up the GIL for each row, and winning it back from a busy event loop costs far more than
 the row does. One statement with many rows gives it up once.
@@ -23,6 +23,12 @@ def select_in(connection: sa.Connection, query: Any, wanted: Iterable[Any]) -> l
     while part := list(islice(rest, _IN_LIST)):
         rows += connection.execute(query, {"wanted": part}).all()
     return rows
+
+
+def delete_expired(table: sa.Table, most_rows: int) -> sa.Delete:
+    """A statement for some of the rows that expire before the parameter `time`. It passes over locked rows."""
+    expired = sa.select(*table.primary_key).where(table.c.expires < sa.bindparam("time")).limit(most_rows)
+    return table.delete().where(sa.tuple_(*table.primary_key).in_(expired.with_for_update(skip_locked=True)))
 
 
 def insert_rows(

@@ -15,6 +15,7 @@ from gittins.campaigns import log, timeline
 from gittins.campaigns.log_entries import LogLines
 from gittins.campaigns.state import CampaignState
 from gittins.campaigns.store import codec, schema
+from gittins.campaigns.store.bulk import delete_expired
 from gittins.campaigns.store.loading import Loaded
 
 _MOST_TIMELINE_ROWS = 64  # of a campaign, past which they are merged into one
@@ -31,6 +32,7 @@ _DROP_OUTCOMES = _outcomes.delete().where(_outcomes.c.name == _NAME, _outcomes.c
 _TIMELINE_ROWS = sa.select(sa.func.count()).where(_timelines.c.name == _NAME)
 _ADD_CHANGE, _ADD_CHUNK = _changes.insert(), _chunks.insert()
 _ADD_OUTCOMES, _ADD_TIMELINE = _outcomes.insert(), _timelines.insert()
+_DROP_EXPIRED = [delete_expired(table, _PRUNED_AT_ONCE) for table in (_chunks, _outcomes)]
 
 
 def replace_rows(
@@ -84,12 +86,7 @@ def change_retention(connection: sa.Connection, name: str, before: CampaignState
 
 def prune(connection: sa.Connection, time: float) -> bool:
     """Drop some of the log that had expired by this time, and say whether there may be more."""
-    more = False
-    for table in (_chunks, _outcomes):
-        expired = sa.select(*table.primary_key).where(table.c.expires < time).limit(_PRUNED_AT_ONCE)
-        statement = table.delete().where(sa.tuple_(*table.primary_key).in_(expired.with_for_update(skip_locked=True)))
-        more |= connection.execute(statement).rowcount == _PRUNED_AT_ONCE
-    return more
+    return _PRUNED_AT_ONCE in [connection.execute(each, {"time": time}).rowcount for each in _DROP_EXPIRED]
 
 
 def _filed_cells(connection: sa.Connection, name: str) -> Records:

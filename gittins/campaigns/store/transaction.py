@@ -14,7 +14,7 @@ from gittins.campaigns.idempotency import GRACE_SECONDS, SeenEvents
 from gittins.campaigns.state import CampaignState
 from gittins.campaigns.store import codec, journal, loading, schema, summaries
 from gittins.campaigns.store.backlog import BacklogUpdate
-from gittins.campaigns.store.bulk import WANTED, insert_rows, select_in
+from gittins.campaigns.store.bulk import WANTED, delete_expired, insert_rows, select_in
 from gittins.campaigns.store.database import POSTGRES_LIMITS, Database
 from gittins.campaigns.store.loading import StoredCampaign
 from gittins.campaigns.store.trusted_time import TrustedTime
@@ -35,6 +35,7 @@ _LOCK_FREE, _LOCK_WAITING = _HEADS.with_for_update(skip_locked=True), _HEADS.wit
 _FIND_SEEN = sa.select(_seen.c.key, _seen.c.value).where(_seen.c.key.in_(WANTED))
 _SAVE_HEAD = _campaigns.update().where(_campaigns.c.name == _WHICH)
 _SAVE_SEEN = _seen.update().where(_seen.c.key == _WHICH)
+_DROP_SEEN = delete_expired(_seen, _PRUNED_AT_ONCE)
 _WITH_NEW_HEADS = (  # wraps the insert of the changes, to spare a round trip
     "WITH added AS (",
     " RETURNING name, sequence) UPDATE gittins_campaigns AS head SET sequence = added.sequence "
@@ -165,8 +166,7 @@ class Transaction:
     def prune(self) -> bool:
         """Drop some expired seen events and log, file some of the backlog, and say whether there may be more."""
         run, trusted = self._connection.execute, self._trusted.earliest
-        expired = sa.select(_seen.c.key).where(_seen.c.expires < trusted - GRACE_SECONDS).limit(_PRUNED_AT_ONCE)
-        count = run(_seen.delete().where(_seen.c.key.in_(expired.with_for_update(skip_locked=True)))).rowcount
+        count = run(_DROP_SEEN, {"time": trusted - GRACE_SECONDS}).rowcount
         if not run(schema.clock.update().values(trusted=trusted)).rowcount:
             run(schema.clock.insert().values(trusted=trusted))
         filed = self._backlog_update.file_some()
