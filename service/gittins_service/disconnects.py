@@ -12,3 +12,13 @@ async def disconnect(receive: Receive) -> Message:
     while (message := await receive())["type"] != "http.disconnect":
         pass
     return message
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """A `receive` that gives the body that has been read, and then waits for the connection to close."""
+    unread = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await disconnect(receive)
+
+    return replay

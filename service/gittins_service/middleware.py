@@ -13,7 +13,7 @@ from gittins.errors import AuthError, UnavailableError
 from gittins_service import metrics
 from gittins_service.auth import CALLER, ROLE, Guard, Role
 from gittins_service.bodies import JSON, MAX_PAGE_BODY_BYTES, BodyReader
-from gittins_service.disconnects import RECEIVE, disconnect
+from gittins_service.disconnects import RECEIVE, replaying
 from gittins_service.errors import error_response
 from gittins_service.fast_path import FastRoute, fast_route
 from gittins_service.route_table import RouteEntry, route_entries, route_path
@@ -57,8 +57,13 @@ class ServiceMiddleware:
                 body = b"" if method in ("GET", "HEAD") else await bodies.read(method, headers, receive)
                 if fast is None:
                     watched = _WatchedSend(send)
-                    return await self._app(scope, _replaying(body, receive), watched)
-                reply = orjson.dumps(await fast.call(parameters, scope["query_string"], headers, body))
+                    return await self._app(scope, replaying(body, receive), watched)
+                result = await fast.call(scope, receive, parameters, headers, body)
+                if fast.gives_response:
+                    watched = _WatchedSend(send)
+                    await result(scope, receive, watched)
+                    return None
+                reply = orjson.dumps(result)
             except (Exception, CancelledError) as error:
                 if watched is not None and watched.status:
                     raise
@@ -113,13 +118,3 @@ class _WatchedSend:
     async def __call__(self, message: Message) -> None:
         self.status = self.status or message.get("status", 0)
         await self._send(message)
-
-
-def _replaying(body: bytes, receive: Receive) -> Receive:
-    """A `receive` that gives the body that has been read, and then waits for the connection to close."""
-    unread = [{"type": "http.request", "body": body, "more_body": False}]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await disconnect(receive)
-
-    return replay

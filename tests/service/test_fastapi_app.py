@@ -34,6 +34,8 @@ HOT = [
     ("POST", "/v1/allocate", f'{{"arms": {ARMS}, "count": 50, "seed": 1}}'),
     ("POST", "/v1/decisions", '{"calls": [{"campaign": "c", "eligible": []}, {"campaign": "absent"}]}'),
     ("POST", "/v1/choose/columns", '{"clicks": [7, 0], "impressions": [870, 9]}'),
+    ("POST", "/ofrep/v1/evaluate/flags/c", '{"context": {"targetingKey": "v", "gittins.eligible": []}}'),
+    ("POST", "/ofrep/v1/evaluate/flags", '{"context": {"targetingKey": "v"}}'),
 ]
 OTHERS = [
     ("HEAD", "/v1/index?alpha=1&beta=1&gamma=0.9", None),
@@ -58,6 +60,8 @@ OTHERS = [
     ("POST", "/v1/campaigns/caf%C3%A9%20%3F/choose", "{}"),
     ("POST", "/v1/campaigns/%00/choose", "{}"),
     ("POST", "/v1/campaigns/c/clicks", '{"decisions": [1]}'),
+    ("POST", "/ofrep/v1/evaluate/flags/a/b?x=1", '{"context": {"targetingKey": "v"}}'),
+    *((method, "/c/c/made/up?utm_source=x", None) for method in ("GET", "HEAD", "POST")),
 ]
 
 
@@ -110,7 +114,7 @@ def test_the_hot_routes_and_no_others_skip_fastapi(make_app):
     app.add_middleware(watch)
     assert statuses(app, [*HOT, ("GET", "/healthz", None)]) == [200] * (len(HOT) + 1)
     assert routed == [True, *[False] * len(HOT), True]
-    assert len(fast_routes(app)) == len(HOT)
+    assert len(fast_routes(app) - {"/c/{name}/{decision:path}"}) == len(HOT) == len(fast_routes(app)) - 1
 
 
 @pytest.mark.parametrize("keys", [{}, KEYS], ids=["without keys", "with keys"])
@@ -132,7 +136,7 @@ def test_both_paths_agree_on_replies_errors_keys_and_metrics(make_app, keys):
     def observed(app):
         before, seen = counts(), []
         for reply in replies(app, HOT + OTHERS, headers):
-            body = json.loads(reply.content or "{}")
+            body = {"page": reply.text} if reply.text.startswith("<") else json.loads(reply.content or "{}")
             for decision in body.get("decisions", ()):
                 decision["id"] = len(decision["id"])  # each store signs with its own secret
             seen.append((reply.status_code, body, reply.headers.keys(), reply.headers["content-type"]))
@@ -208,7 +212,11 @@ def test_a_hot_route_that_needs_fastapi_gets_it(make_app):
 
     app.include_router(routes, prefix="/new")
     app.include_router(guarded, prefix="/new", dependencies=[Depends(nothing)])
-    assert {path for path in fast_routes(app) if path.startswith("/new")} == {"/new/plain/{name}"}
+    assert {path for path in fast_routes(app) if path.startswith("/new")} == {
+        "/new/plain/{name}",
+        "/new/request",
+        "/new/response",
+    }
     paths = ("plain/a", "guarded/b", "created/c", "number/1", "request", "response", "blocking")
     found = replies(app, [("GET", f"/new/{path}", None) for path in paths])
     assert [reply.json() for reply in found] == ["a", "b", "c", 2, "GET", 0, 7]

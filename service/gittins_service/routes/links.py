@@ -11,6 +11,7 @@ from gittins.campaigns.service import Campaigns
 from gittins.errors import InputError, NotFoundError, UnavailableError
 from gittins_service.auth import for_pages, public
 from gittins_service.errors import STATUS_HEADERS, documented
+from gittins_service.fast_path import fast
 from gittins_service.routing import service_router
 
 _PATH = "/c/{name}/{decision:path}"  # so that a link with more stuck to its end gets a page too
@@ -47,6 +48,7 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
     routes = service_router(404, 503)
 
     @routes.get(_PATH, status_code=302, response_class=Response, responses=_RESPONSES)
+    @fast
     @public
     async def follow_link(name: str, decision: str, request: Request) -> Response:
         """Count the click once, and redirect to the arm's `url`. HEAD counts nothing, and a prefetch is refused."""
@@ -62,13 +64,15 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
         return Response(None, 302, _HEADERS | {"Location": url})
 
     @routes.post(_PATH, status_code=204, response_class=Response, responses=documented(413, 415))
+    @fast
     @public
     @for_pages
-    async def beacon(name: str, decision: str) -> None:
+    async def beacon(name: str, decision: str) -> Response:
         """Count the click once, for `navigator.sendBeacon` or a link's `ping`. Any body is ignored."""
         try:
             await campaigns().links.count(name, decision)
         except (InputError, NotFoundError):
             raise NotFoundError("is not a decision of this campaign", "decision") from None
+        return Response(status_code=204)
 
     return routes

@@ -22,6 +22,7 @@ from gittins.campaigns.service import Campaigns
 from gittins.errors import GittinsError, InputError, NotFoundError
 from gittins_service.auth import for_pages
 from gittins_service.errors import STATUS_HEADERS, Failure, documented
+from gittins_service.fast_path import fast
 from gittins_service.routing import service_router
 
 VISITOR, ELIGIBLE, CAMPAIGNS = "targetingKey", "gittins.eligible", "gittins.campaigns"
@@ -140,6 +141,7 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
         return _Evaluation(200, FlagValue(key=name, reason="SPLIT", variant=arm, value=arm, metadata=metadata))
 
     @routes.post("/flags/{name:path}", **_documented(FlagValue, 404, 503))
+    @fast
     @for_pages
     async def evaluate_flag(name: str, request: Request) -> Response:
         """Which ad for the visitor `targetingKey`? Only the campaign's `context_fields` are kept of the context."""
@@ -149,6 +151,7 @@ def router(campaigns: Callable[[], Campaigns]) -> APIRouter:
             return _reply(400, {"key": name, **error.failure})
 
     @routes.post("/flags", **_documented(FlagValues, 503))
+    @fast
     @for_pages
     async def evaluate_flags(request: Request) -> Response:
         """Only the campaigns that the context lists in `gittins.campaigns`, because each counts an impression."""
