@@ -64,10 +64,15 @@ class Store:
     def put(self, arms="abc", name="c", **settings):
         arms = [{"id": arm} if isinstance(arm, str) else arm for arm in arms]
         definition = checked(CampaignDefinition, {"arms": arms, **settings})
-        return self.do(lambda commit: commit.put(name, definition, Precondition()), name)
+        return self._edit(lambda commit: commit.put(name, definition, Precondition()), name)
 
     def patch(self, name="c", **patch):
-        return self.do(lambda commit: commit.patch(name, checked(GivenPatch, patch), Precondition()), name)
+        return self._edit(lambda commit: commit.patch(name, checked(GivenPatch, patch), Precondition()), name)
+
+    def _edit(self, work, name):
+        status, summary = self.do(work, name).described(tables())
+        self.do(lambda commit: commit.save_summaries([summary]), "")
+        return status
 
     def log(self, name="c", limit=10_000):
         rows, after = [], ""

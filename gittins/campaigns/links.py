@@ -9,7 +9,7 @@ to the url of the arm that it names: the key may have changed, or the service ma
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -18,14 +18,13 @@ from gittins._base.arrays import Floats
 from gittins.arms import check_campaign_name
 from gittins.campaigns import decision_ids
 from gittins.campaigns.decision_ids import DecisionId
-from gittins.campaigns.events import Click, Result
+from gittins.campaigns.events import Click
 from gittins.campaigns.fallback_clicks import EarlyClicks, FallbackClicks
 from gittins.campaigns.idempotency import SeenEvents
 from gittins.campaigns.state import CampaignState
 from gittins.campaigns.store.commit import Request
 from gittins.campaigns.store.database import Database
 from gittins.campaigns.store.link_directory import LinkDirectory, LinkEntry
-from gittins.campaigns.store.transaction import Transaction
 from gittins.campaigns.store.writer import Writer
 from gittins.errors import ConflictError, GittinsError, InputError, NotFoundError, UnavailableError
 from gittins.results.fallback_ids import claimed_arm
@@ -39,18 +38,6 @@ _RETRIED_CLICKS, _RETRIED_CAMPAIGNS = 1_000, 100  # at once
 _CLOSE_SECONDS = 2.0
 
 log = logging.getLogger("gittins")
-
-
-class _ReadLinks:
-    """An event that changes nothing, and gives the campaign's entry for the directory."""
-
-    lookups = 0
-
-    def keys(self, campaign: CampaignState, seen: SeenEvents) -> list[bytes]:
-        return []
-
-    def apply(self, campaign: CampaignState, seen: SeenEvents, packed_tables: Floats, now: float) -> LinkEntry:
-        return LinkEntry.of(campaign.document)
 
 
 class _Outcome(NamedTuple):
@@ -112,20 +99,6 @@ class Links:
         self._stalled: set[str] = set()  # campaigns whose last write failed, so that no visitor waits for the next
         self._wake = asyncio.Event()
         self._tasks = [asyncio.create_task(self._retry_forever()), asyncio.create_task(self._retry_early_forever())]
-
-    async def edit(self, name: str, work: Callable[[Transaction], Result]) -> Result:
-        """Commit work that makes, edits or deletes a campaign, and keep its links up to date."""
-
-        def with_entry(commit: Transaction) -> tuple[Result, LinkEntry | None]:
-            result = work(commit)
-            try:
-                return result, commit.apply(name, _ReadLinks())
-            except NotFoundError:
-                return result, None
-
-        done: tuple[Result, LinkEntry | None] = await self._writer.submit(Request(name, with_entry))
-        self.directory.enter(name, done[1])
-        return done[0]
 
     async def follow(self, name: str, decision: str, counts: bool) -> str:
         """The url of the decision's arm. An arm without one gives `NotFoundError`, and counts nothing."""

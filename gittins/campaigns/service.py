@@ -19,6 +19,8 @@ from gittins.campaigns.links import Links
 from gittins.campaigns.starting import started
 from gittins.campaigns.store.commit import Committer, Request
 from gittins.campaigns.store.database import Database
+from gittins.campaigns.store.edited import EditedCampaign
+from gittins.campaigns.store.link_directory import LinkEntry
 from gittins.campaigns.store.reader import Reader
 from gittins.campaigns.store.summaries import StoreTotals
 from gittins.campaigns.store.summariser import Summariser
@@ -70,21 +72,30 @@ class Campaigns:
     def put(
         self, name: str, definition: CampaignDefinition, precondition: Precondition = ALWAYS
     ) -> Awaitable[CampaignStatus]:
-        return self._write(name, lambda commit: commit.put(name, definition, precondition))
+        return self._edit(name, lambda commit: commit.put(name, definition, precondition))
 
     async def create(self, name: str, definition: CampaignDefinition, batches: Iterable[CountsBatch]) -> CampaignStatus:
         """A new campaign that starts from these batches. It is stored whole or not at all."""
         new = await asyncio.to_thread(started, definition, batches, self._packed_tables(), time.time())
-        return await self._write(name, lambda commit: commit.create(name, new))
+        return await self._edit(name, lambda commit: commit.create(name, new))
 
     def patch(self, name: str, patch: dict[str, Any], precondition: Precondition = ALWAYS) -> Awaitable[CampaignStatus]:
-        return self._write(name, lambda commit: commit.patch(name, patch, precondition))
+        return self._edit(name, lambda commit: commit.patch(name, patch, precondition))
 
-    def delete(self, name: str, precondition: Precondition = ALWAYS) -> Awaitable[Deleted]:
-        return self._write(name, lambda commit: commit.delete(name, precondition))
+    async def delete(self, name: str, precondition: Precondition = ALWAYS) -> Deleted:
+        deleted = await self._write(name, lambda commit: commit.delete(name, precondition))
+        self.links.directory.enter(name, None)
+        return deleted
+
+    async def _edit(self, name: str, work: Callable[[Transaction], EditedCampaign]) -> CampaignStatus:
+        edited = await self._write(name, work)
+        self.links.directory.enter(name, LinkEntry.of(edited.document))
+        described, summary = await asyncio.to_thread(edited.described, self._packed_tables())
+        await self._summariser.save(summary)
+        return described
 
     def _write(self, name: str, work: Callable[[Transaction], Result]) -> Awaitable[Result]:
-        return self.links.edit(check_campaign_name(name), work)
+        return self._writer.submit(Request(check_campaign_name(name), work))
 
     def status(self, name: str, history: bool, context: Context = ()) -> Awaitable[CampaignStatus]:
         return self._read(partial(self._reader.status, check_campaign_name(name), history, context))

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gittins._base.arrays import Floats, Records
 from gittins._base.checks import MAX_COUNT
@@ -67,7 +69,7 @@ def describe(
         *(getattr(found.contest, field) for field in ("probability_best", "expected_loss", "rate", "lower", "upper")),
         np.zeros(len(entries)) if is_unseen else recent_shares(model, segment),
     )
-    rows = zip(*(np.ma.masked_invalid(column).tolist() for column in columns), strict=True)
+    rows = zip(*map(_finite_or_none, columns), strict=True)
     arms = [
         ArmStatus(entry.id, entry.value, entry.paused, entry.min_share, entry.max_share, entry.url, *row)
         for entry, row in zip(entries, rows, strict=True)
@@ -92,6 +94,12 @@ def describe(
         warnings=found.warnings,
         history=None if history is None else _moments(campaign, history, now),
     )
+
+
+def _finite_or_none(column: NDArray[Any]) -> list[Any]:
+    values = column.astype(object)
+    values[~np.isfinite(column)] = None
+    return list(values)
 
 
 def _moments(campaign: CampaignState, history: Iterable[StoredMoment], now: float) -> list[Moment]:

@@ -11,7 +11,7 @@ from gittins.campaigns import edits
 from gittins.campaigns.edits import Precondition
 from gittins.campaigns.events import Click, Decide
 from gittins.results.edits import GivenDefinition
-from stores import counts
+from stores import counts, tables
 
 
 def test_an_arm_left_out_is_retired_with_its_counts_and_late_clicks_and_comes_back_whole(store):
@@ -96,7 +96,7 @@ def test_a_stale_edit_is_refused_and_traffic_makes_no_edit_stale(store):
     store.decide(count=50)
     with pytest.raises(StaleError, match="exists"):
         put(if_none_match="*")
-    assert put(if_match=f'"other", W/{first}').etag != first
+    assert put(if_match=f'"other", W/{first}').document.etag != first
     with pytest.raises(StaleError):
         put(if_match=first)
     store.delete()
@@ -143,3 +143,16 @@ def test_too_many_retired_arms_are_refused(monkeypatch):
 def test_an_arm_in_an_edit_changes_its_value_only_if_it_was_given_one():
     campaign = Campaign([Arm("a", value=3), Arm("b", value=3)])
     assert [arm.value for arm in campaign.update([Arm("a"), Arm("b", value=1.0)]).arms] == [3, 1]
+
+
+def test_an_edit_is_described_as_it_left_the_campaign_and_the_later_of_two_summaries_stays(store):
+    def patch(budget):
+        return lambda commit: commit.patch("c", {"budget": budget}, Precondition())
+
+    store.put()
+    first, _, second, _ = store.run([patch(100), Decide(5), patch(200), Decide(7)])
+    described = [edited.described(tables()) for edited in (second, first)]
+    assert [(status.budget, status.spent) for status, _ in described] == [(200, 5), (100, 0)]
+    for _, summary in described:
+        store.do(lambda commit, row=summary: commit.save_summaries([row]), "")
+    assert store.reader.overview("", "name", False, 0, 1).campaigns[0].budget == 200

@@ -43,8 +43,9 @@ class StoredCampaign:
     counts_before_edit: bytes = b""  # not yet stored, and made by the state that an edit replaced
 
     def edited(self, state: CampaignState) -> "StoredCampaign":
+        """Each edit takes a sequence, so that the summaries of two in one commit have an order."""
         return StoredCampaign(
-            state, self.sequence, counts_before_edit=self.counts_before_edit + self.state.take_counts()
+            state, self.sequence + 1, counts_before_edit=self.counts_before_edit + self.state.take_counts()
         )
 
     def note_extras_stored(self) -> None:

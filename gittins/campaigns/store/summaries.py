@@ -15,6 +15,7 @@ _LEAST_WAIT_SECONDS = 60.0
 _NEVER = 1e18
 
 _table = schema.summaries
+_ADD = _table.insert()
 _SAVE = _table.update().where(_table.c.name == sa.bindparam("which"), _table.c.sequence <= sa.bindparam("as_of"))
 _LAST_SEQUENCE = sa.select(sa.func.max(schema.changes.c.sequence)).where(schema.changes.c.name == _table.c.name)
 _WARNED_FIRST = (_table.c.warnings > 0).desc()
@@ -54,15 +55,16 @@ def _row(summary: CampaignSummary, sequence: int, due: float) -> Row:
     }
 
 
-def add(connection: sa.Connection, row: Row) -> None:
-    connection.execute(_table.insert(), row)
+def add_blank(connection: sa.Connection, name: str) -> None:
+    """It is due at once."""
+    connection.execute(_ADD, _row(CampaignSummary(name), -1, 0.0))
 
 
 def add_blanks(connection: sa.Connection) -> None:
-    """For the campaigns that have no summary, as after a migration. They are due at once."""
+    """For the campaigns that have no summary, as after a migration."""
     names = schema.campaigns.c.name
     for name in connection.scalars(sa.select(names).where(names.not_in(sa.select(_table.c.name)))).all():
-        add(connection, _row(CampaignSummary(name), -1, 0.0))
+        add_blank(connection, name)
 
 
 def save(connection: sa.Connection, rows: list[Row]) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 
 from gittins.campaigns.store.commit import Request
 from gittins.campaigns.store.reader import Reader
+from gittins.campaigns.store.summaries import Row
 from gittins.campaigns.store.writer import Writer
 from gittins.errors import GittinsError
 
@@ -42,6 +43,16 @@ class Summariser:
         if self._round:
             await asyncio.wait([self._round], timeout=_ON_REQUEST_SECONDS)
 
+    async def save(self, row: Row) -> None:
+        """Keep a summary that was made elsewhere. If the store is away, a later round makes it again."""
+        try:
+            await self._save([row])
+        except GittinsError:
+            self._waiting[row["name"]] = None
+
+    def _save(self, rows: list[Row]) -> Awaitable[None]:
+        return self._writer.submit(Request("", lambda commit: commit.save_summaries(rows)))
+
     async def _one_round(self) -> None:
         names = list(islice(self._waiting, _MOST_IN_A_ROUND))
         for name in names:  # first, so that a change made meanwhile is noted again
@@ -50,7 +61,7 @@ class Summariser:
         try:
             count, rows = await self._read(partial(self._reader.new_summaries, names, _ROUND_SECONDS))
             if rows:
-                await self._writer.submit(Request("", lambda commit: commit.save_summaries(rows)))
+                await self._save(rows)
             done = count
         except GittinsError:  # the store is away, which is logged elsewhere
             await asyncio.sleep(_ON_REQUEST_SECONDS)

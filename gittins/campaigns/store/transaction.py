@@ -7,7 +7,7 @@ import orjson
 import sqlalchemy as sa
 
 from gittins._base.arrays import Floats
-from gittins.campaigns import edits, status
+from gittins.campaigns import edits
 from gittins.campaigns.edits import Precondition
 from gittins.campaigns.events import Event, Result
 from gittins.campaigns.idempotency import GRACE_SECONDS, SeenEvents
@@ -16,12 +16,12 @@ from gittins.campaigns.store import codec, journal, loading, schema, summaries
 from gittins.campaigns.store.backlog import BacklogUpdate
 from gittins.campaigns.store.bulk import WANTED, delete_expired, insert_rows, select_in
 from gittins.campaigns.store.database import POSTGRES_LIMITS, Database
+from gittins.campaigns.store.edited import EditedCampaign
 from gittins.campaigns.store.loading import StoredCampaign
 from gittins.campaigns.store.trusted_time import TrustedTime
 from gittins.errors import ConflictError, LimitError, NotFoundError
 from gittins.results.campaigns import Change, Deleted
 from gittins.results.settings import CampaignDefinition
-from gittins.results.status import CampaignStatus
 
 MAX_CAMPAIGNS = 100_000
 _PRUNED_AT_ONCE = 5_000
@@ -108,19 +108,19 @@ class Transaction:
         campaign = self._touched[name] = self._campaign(name)
         return event.apply(campaign.state, self._seen, self._packed_tables, self._now)
 
-    def put(self, name: str, definition: CampaignDefinition, precondition: Precondition) -> CampaignStatus:
+    def put(self, name: str, definition: CampaignDefinition, precondition: Precondition) -> EditedCampaign:
         old = self._cache.get(name)
         precondition.check(old.state.document if old else None)
         return self._keep(name, *edits.edited(old.state if old else None, definition, self._now))
 
-    def create(self, name: str, new: edits.Edited) -> CampaignStatus:
+    def create(self, name: str, new: edits.Edited) -> EditedCampaign:
         """It keeps a copy, because later events change what is kept and the commit may be tried again."""
         if name in self._cache:
             raise ConflictError(f"the campaign {name!r} exists already", "name")
         evidence, extras = deepcopy((new.state.model.evidence, new.state.extras))
         return self._keep(name, CampaignState(new.state.document, evidence, extras, self._now), new.change)
 
-    def _keep(self, name: str, state: CampaignState, change: Change | None) -> CampaignStatus:
+    def _keep(self, name: str, state: CampaignState, change: Change | None) -> EditedCampaign:
         old, run = self._cache.get(name), self._connection.execute
         if not old and run(sa.select(sa.func.count()).select_from(_campaigns)).scalar_one() >= MAX_CAMPAIGNS:
             raise LimitError(f"a store holds at most {MAX_CAMPAIGNS:,} campaigns; delete some", "name")
@@ -132,18 +132,18 @@ class Transaction:
         run(_SAVE_HEAD, {"which": name, **fields}) if old else run(_campaigns.insert(), {"name": name, **fields})
         if old:
             journal.change_retention(self._connection, name, old.state, state)
+        else:
+            summaries.add_blank(self._connection, name)
         if change:
             self._record(name, change)
         self._cache[name] = self._touched[name] = new
-        described = status.describe(name, state, self._packed_tables, self._now)
-        row = summaries.row_of(described, new, self._now) | {"sequence": new.sequence + 1}  # as this commit leaves it
-        summaries.save(self._connection, [row]) if old else summaries.add(self._connection, row)
-        return described
+        snapshot = codec.encode_snapshot(state.model.evidence, state.extras)
+        return EditedCampaign(name, state.document, snapshot, new.sequence + 1, self._now)  # as `write` will leave it
 
     def save_summaries(self, rows: list[summaries.Row]) -> None:
         summaries.save(self._connection, rows)
 
-    def patch(self, name: str, patch: dict[str, Any], precondition: Precondition) -> CampaignStatus:
+    def patch(self, name: str, patch: dict[str, Any], precondition: Precondition) -> EditedCampaign:
         document = self._campaign(name).state.document
         precondition.check(document)
         return self.put(name, edits.patched(document, patch), edits.ALWAYS)
