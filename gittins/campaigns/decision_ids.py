@@ -14,7 +14,7 @@ import struct
 from typing import Any, NamedTuple
 
 VERSION = 2
-_HEAD, _SIGNATURE = 18, 12
+_SERIAL, _HEAD, _SIGNATURE = 6, 18, 12  # bytes
 _TAIL = struct.Struct(">BHHf")
 _FORM = re.compile(r"[\w-]{40}(?:[\w-]{12})?", re.ASCII)
 _SERIAL_SHIFT, _TIME_SHIFT, _WINDOW_SHIFT = 96, 52, 27
@@ -73,17 +73,19 @@ class DecisionBatch(NamedTuple):
 def issue(secret: bytes, batch: DecisionBatch) -> list[str]:
     version, first_serial, milliseconds, window_seconds, segment, placements, picks = batch
     shared = milliseconds << _TIME_SHIFT | window_seconds << _WINDOW_SHIFT
-    size, patterns = _HEAD + _TAIL.size * (version > 1), []
+    after_serial, signed = [], []
     for _, arm_number, held_out, slot, value, _ in placements:
-        head = (shared | arm_number << 1 | held_out).to_bytes(_HEAD)
-        patterns.append(int.from_bytes((head + _TAIL.pack(version, slot, segment, value))[:size]))
-    signer, signed = hashlib.blake2s(key=secret, digest_size=_SIGNATURE), []
-    shift, length = _SERIAL_SHIFT + 8 * (size - _HEAD), (size + _SIGNATURE) // 3 * 4
+        tail = _TAIL.pack(version, slot, segment, value) if version > 1 else b""
+        after_serial.append((shared | arm_number << 1 | held_out).to_bytes(_HEAD - _SERIAL) + tail)
+    signer = hashlib.blake2s(key=secret, digest_size=_SIGNATURE)
     for serial, pick in enumerate(picks, first_serial):
-        fields, signature = (serial << shift | patterns[pick]).to_bytes(size), signer.copy()
+        fields, signature = serial.to_bytes(_SERIAL) + after_serial[pick], signer.copy()
         signature.update(fields)
         signed.append(fields + signature.digest())
     text = base64.urlsafe_b64encode(b"".join(signed)).decode()
+    if len(signed) < 2:
+        return [text] * len(signed)
+    length = len(text) // len(signed)
     return [text[start : start + length] for start in range(0, len(text), length)]
 
 
