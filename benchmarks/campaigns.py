@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
+from statistics import median, median_low
 from typing import Any
 
 from gittins import Client
@@ -15,6 +15,7 @@ from timing import Figures, ads, command_cost, load, megabytes, seconds
 
 ONE = ["/v1/campaigns/one/choose"]
 _ROUNDS = 3
+_FILING_SECONDS = 12  # in which every campaign's backlog is filed once, so that a rate includes that work
 
 
 def run() -> Figures:
@@ -139,9 +140,10 @@ def _many_campaigns(server: Server) -> Figures:
     made = 0.0
     while made < 1e7:
         made += 5 * 1_000 * load(server.url, paths, {"count": 1_000}, 8, 5).rate
-    spread = load(server.url, paths, {})
+    rounds = [[load(server.url, each, {}, duration=_FILING_SECONDS) for each in (paths, ONE)] for _ in range(5)]
+    spread = median_low(spread for spread, _ in rounds)
     yield "10,000 campaigns, 10 million decisions made: single decisions over all", spread.rate, "a second"
-    yield "  against the same on one campaign", _against(_rate(server, names), _rate(server, ["one"])), "x"
+    yield "  against the same on one campaign", median(spread.rate / one.rate for spread, one in rounds), "x"
     yield "  p99", spread.p99_ms, "ms"
     yield "  in batches of 1,000", 1_000 * load(server.url, paths, {"count": 1_000}, 8).rate, "a second"
     yield "  a page of the overview", seconds(lambda: server.http.get("/v1/overview").raise_for_status()) * 1e3, "ms"

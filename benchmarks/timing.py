@@ -67,8 +67,13 @@ def load(url: str, paths: list[str], body: Any, connections: int = 64, duration:
           local sent = fresh and body:gsub("@ID@", run .. "-" .. n):gsub("@SEGMENT@", n % 1000) or body
           return wrk.format("POST", paths[n * 7919 % #paths + 1], {{["Content-Type"] = "application/json"}}, sent)
         end
-        function init() same = #paths == 1 and not fresh and make() end
-        function request() return same or make() end
+        local ready = {{}}
+        function init() for i = 1, fresh and 0 or #paths do ready[i] = make() end end
+        function request()
+          if fresh then return make() end
+          n = n + 1
+          return ready[n % #ready + 1]
+        end
         function done(summary, latency)
           local e = summary.errors
           local failed = e.connect + e.read + e.write + e.status + e.timeout

@@ -50,6 +50,19 @@ def test_a_commit_adds_one_row_and_filing_adds_one_for_each_campaign(store):
     assert {store.status(name).spent for name in names} == {5}
 
 
+def test_the_changes_in_memory_are_bounded(store, monkeypatch):
+    monkeypatch.setattr(backlog, "MAX_BYTES", 3_000)
+    for name in "pqr":
+        store.put(name=name)
+    sizes = []
+    for name in "pqr" * 30:
+        store.decide(name)
+        sizes.append(sum(len(change) for held in store.database.backlog.waiting.values() for change in held.changes))
+        assert sizes[-1] == store.database.backlog.size
+    assert 3_000 < max(sizes) < 4_000
+    assert [store.status(name).spent for name in "pqr"] == [30] * 3
+
+
 def test_filing_keeps_the_contexts_the_log_the_timeline_and_the_lift(store):
     store.put(holdout=0.3)
     for step in range(30):
@@ -162,6 +175,7 @@ class Faulty(Decide):
 @pytest.mark.parametrize("seed", range(4))
 def test_random_work_on_several_campaigns_against_a_list_of_it(store, seed, monkeypatch, tmp_path):
     monkeypatch.setattr(backlog, "_FILED_CAMPAIGNS", 2)
+    monkeypatch.setattr(backlog, "MAX_BYTES", [5_000, 10**9][seed % 2])
     rng, made = random.Random(seed), {name: [] for name in "pqrstu"}
     for name in made:
         store.put(name=name)

@@ -18,6 +18,7 @@ from gittins.campaigns.store import codec, schema
 from gittins.campaigns.store.bulk import WANTED, insert_rows, select_in
 
 WAIT_SECONDS = 5.0  # at least, so that a campaign's changes can gather
+MAX_BYTES = 64_000_000  # of waiting changes, past which a commit files its own at once
 _FILED_CAMPAIGNS, _FILED_BYTES, _DROPPED_ROWS = 200, 4_000_000, 200  # in one commit
 
 _backlog, _changes, _name = schema.backlog, schema.changes, schema.campaigns.c.name
@@ -49,12 +50,15 @@ class Filed(NamedTuple):
 class Backlog:
     """The waiting changes, as of the last commit. Only the writer's thread may change them.
 
-    The backlog can still hold a deleted campaign's changes, all below `first_free_sequence`.
+    `size` is their bytes. The backlog can still hold a deleted campaign's changes, all below `first_free_sequence`.
     """
 
     def __init__(self) -> None:
         self.waiting: dict[str, Waiting] = {}  # by campaign, oldest first
-        self.next_number = self.first_free_sequence = 0
+        self.size = self.next_number = self.first_free_sequence = 0
+
+    def clear(self) -> None:
+        self.waiting, self.size = {}, 0
 
     def of(self, names: Iterable[str]) -> dict[str, Waiting]:
         """Any thread may call it, before its transaction starts. Later, it could miss changes that were just filed."""
@@ -67,7 +71,7 @@ class BacklogUpdate:
     def __init__(self, backlog: Backlog, connection: sa.Connection, now: float) -> None:
         self._backlog, self._connection, self._now = backlog, connection, now
         self._taken = set[str]()
-        self._added = list[NewChange]()
+        self._added, self._added_bytes = list[NewChange](), 0
 
     def take(self, name: str) -> list[bytes]:
         """A campaign's waiting changes, which the caller must store or mean to drop."""
@@ -100,21 +104,26 @@ class BacklogUpdate:
 
     def append(self, added: list[NewChange]) -> None:
         """At most once in a commit, and with at most one change for each campaign."""
-        if added:
-            self._added = added
+        if self._backlog.size > MAX_BYTES:
+            rows = [(name, sequence, codec.merged([*self.take(name), change])) for name, sequence, change in added]
+            insert_rows(self._connection, _changes, rows)
+        elif added:
             listing = orjson.dumps([(name, sequence, len(change)) for name, sequence, change in added])
             content = b"".join([change for _, _, change in added])
             insert_rows(self._connection, _backlog, [(self._backlog.next_number, listing, content)])
+            self._added, self._added_bytes = added, len(content)
 
     def committed(self) -> None:
         waiting, number = self._backlog.waiting, self._backlog.next_number
         for name in self._taken:
-            waiting.pop(name, None)
+            if held := waiting.pop(name, None):
+                self._backlog.size -= sum(map(len, held.changes))
         for name, sequence, change in self._added:
             if held := waiting.get(name):
                 held.changes.append(change)
             else:
                 waiting[name] = Waiting(sequence - 1, [change], number, self._now)
+        self._backlog.size += self._added_bytes
         self._backlog.next_number += 1
 
 

@@ -110,7 +110,7 @@ class Committer:
                 migrations.set_up(self._connection)
                 for trusted in self._connection.scalars(sa.select(schema.clock)):
                     self._trusted.note(trusted)
-            self._database.backlog.waiting.clear()
+            self._database.backlog.clear()
         return self._connection
 
     def _disconnect(self) -> None:
