@@ -31,13 +31,15 @@ def reasons(receipt):
 class Store:
     """Setting `now` lets time pass. `skew` is how wrong the wall clock is."""
 
-    def __init__(self, place):
-        self.place, self.now, self.skew = place, 1_700_000_000.0, 0.0
+    def __init__(self, place, cache_megabytes=100):
+        self.place, self.cache_megabytes, self.now, self.skew = place, cache_megabytes, 1_700_000_000.0, 0.0
         self.open()
 
     def open(self):
         self.database = Database(self.place)
-        self.committer = Committer(self.database, tables, lambda: self.now + self.skew, lambda: self.now)
+        self.committer = Committer(
+            self.database, tables, lambda: self.now + self.skew, lambda: self.now, self.cache_megabytes
+        )
         self.reader = Reader(self.database, tables, lambda: self.now + self.skew)
         self.committer.run([])
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import closing
@@ -55,9 +56,16 @@ class Campaigns:
     """
 
     def __init__(
-        self, database: Database, packed_tables: Callable[[], Floats], keys: Iterable[str | None] = ()
+        self,
+        database: Database,
+        packed_tables: Callable[[], Floats],
+        keys: Iterable[str | None] = (),
+        cache_megabytes: float = math.inf,
     ) -> None:
-        self._database, self._writer = database, Writer(Committer(database, packed_tables))
+        self._database, self._writer = (
+            database,
+            Writer(Committer(database, packed_tables, cache_megabytes=cache_megabytes)),
+        )
         self._reader, self._reading = Reader(database, packed_tables), DatabaseThread("reads")
         self._summariser = Summariser(self._reader, self._writer, self._read)
         self._next_page_at = 0.0

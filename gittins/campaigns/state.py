@@ -133,3 +133,8 @@ class CampaignState:
     def fresh_model(self, now: float) -> Model:
         """A copy, fitted to everything counted so far."""
         return fitted(self.model.rules, Evidence(*(part.copy() for part in self.model.evidence)), now, 0)
+
+    def memory_bytes(self) -> int:
+        """An estimate, whose constants were measured on CPython 3.11."""
+        arrays = sum([part.nbytes for part in (*self.model.evidence, *self.model.fit)])
+        return 9_000 + int(1.1 * arrays) + 200 * len(self.places) + 250 * len(self.extras.segments.contexts)

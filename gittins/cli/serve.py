@@ -9,6 +9,7 @@ _OPTIONS = {
     "workers": "the number of processes (default: 1); more need PostgreSQL, or --state none",
     "state": "where campaigns are kept: a SQLite file, a database URL, or none (default: a file in your data folder)",
     "drain_seconds": "how long requests get to finish after SIGTERM (default: 30)",
+    "cache_megabytes": "the memory in which each worker keeps campaigns (default: 400)",
 }
 # Keys have no options, because other users of a machine can read a command line.
 KEYS = {

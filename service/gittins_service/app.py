@@ -67,7 +67,8 @@ def create_app(
             stack.callback(asyncio.create_task(live_tables.watch()).cancel)
             if settings.state != "none":
                 keys = settings.api_key, settings.serving_key  # not the page key, which anyone can read
-                opened.append(Campaigns(Database(settings.state), lambda: live_tables.tables.packed, keys))
+                database = Database(settings.state)
+                opened.append(Campaigns(database, lambda: live_tables.tables.packed, keys, settings.cache_megabytes))
                 stack.push_async_callback(opened[0].close)
             gc.freeze()  # or each full collection would walk all that numba and FastAPI have loaded
             gc.set_threshold(50_000)  # requests leave no cycles, and collections of many campaigns are slow

@@ -23,6 +23,7 @@ class ServiceSettings:
     drain_seconds: int = 30
     page_key: str | None = field(default=None, repr=False)
     allowed_origins: tuple[str, ...] = ()
+    cache_megabytes: int = 400
 
     def __post_init__(self) -> None:
         if self.api_key is None and not is_loopback(self.host):
@@ -63,6 +64,7 @@ class ServiceSettings:
             whole("drain_seconds", cls.drain_seconds, 0, 3_600),
             text("page_key"),
             tuple((text("allowed_origins") or "").replace(",", " ").split()),
+            whole("cache_megabytes", cls.cache_megabytes, 1, 1_000_000),
         )
 
     def as_environment(self) -> dict[str, str]:

@@ -165,3 +165,18 @@ def test_a_connection_string_never_becomes_a_file(place, tmp_path, monkeypatch):
         prepare_store(Database(place))
     assert "s3cret" not in str(caught.value)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_cache_keeps_to_its_size_and_traffic_that_goes_round_still_finds_some_of_it(store):
+    store.cache_megabytes = 1
+    store.reopen()
+    cache = store.committer._cache
+    names, hits = [f"c{number}" for number in range(80)], 0
+    for name in names:
+        store.put(name=name)
+    for name in names * 3:
+        hits += name in cache
+        store.decide(name)
+        assert sum(held.memory_bytes for held in cache.values()) < 1.1e6
+    assert 60 < hits < 220
+    assert {store.status(name).spent for name in names} == {3}

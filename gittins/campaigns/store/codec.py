@@ -94,6 +94,9 @@ def _arrays(header: bytes, contents: list[bytes], kinds: dict[str, np.dtype[Any]
     for (name, kind), content in zip(_record_types(header).items(), contents, strict=True):
         found = np.frombuffer(content, kind)
         arrays[name] = np.zeros(len(found), kinds[name])
+        if kind == kinds[name]:
+            arrays[name].view(np.uint8)[:] = found.view(np.uint8)
+            continue
         for field in set(kind.names or ()) & set(kinds[name].names or ()):
             arrays[name][field] = found[field]
     return arrays

@@ -1,9 +1,9 @@
 """Runs a list of requests as one durable commit. One thread at a time may use a `Committer`."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
-from itertools import islice
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -11,13 +11,12 @@ import sqlalchemy as sa
 from gittins._base.arrays import Floats
 from gittins.campaigns.events import Event
 from gittins.campaigns.store import migrations, schema
+from gittins.campaigns.store.cache import CampaignCache
 from gittins.campaigns.store.database import Database, is_lock_timeout, reported
-from gittins.campaigns.store.transaction import Cache, Transaction
+from gittins.campaigns.store.transaction import Transaction
 from gittins.campaigns.store.trusted_time import TrustedTime
 from gittins.errors import GittinsError
 
-_CACHED_BYTES = 100_000_000  # of snapshots; a campaign in memory takes a few times as much
-_BYTES_A_CAMPAIGN = 3_000
 _WORK_SECONDS = 0.05  # after which a commit takes no more requests
 
 log = logging.getLogger("gittins")
@@ -48,12 +47,12 @@ class Committer:
         packed_tables: Callable[[], Floats],
         clock: Callable[[], float] = time.time,
         steady_clock: Callable[[], float] = time.monotonic,
+        cache_megabytes: float = math.inf,
     ) -> None:
         self._database, self._packed_tables, self._clock = database, packed_tables, clock
         self._trusted = TrustedTime(steady_clock)
-        self._cache: Cache = {}
+        self._cache = CampaignCache(cache_megabytes)
         self._connection: sa.Connection | None = None
-        self._cached_when_trimmed = 0
         database.claim()
 
     def run(self, requests: list[Request]) -> list[Any]:
@@ -100,7 +99,7 @@ class Committer:
             if not (isinstance(error, _FaultyRequestError) or is_lock_timeout(error)):
                 self._disconnect()
             raise
-        self._trim_cache()
+        self._cache.trim()
         return results
 
     def _connect(self) -> sa.Connection:
@@ -118,14 +117,6 @@ class Committer:
         if connection is not None:
             connection.invalidate()
             connection.close()
-
-    def _trim_cache(self) -> None:
-        """Drop the half that was loaded first, when it has grown by a tenth and is too large."""
-        if len(self._cache) > 1.1 * self._cached_when_trimmed:
-            if sum(held.snapshot_bytes + _BYTES_A_CAMPAIGN for held in self._cache.values()) > _CACHED_BYTES:
-                for name in list(islice(self._cache, len(self._cache) // 2)):
-                    del self._cache[name]
-            self._cached_when_trimmed = len(self._cache)
 
     def close(self) -> None:
         self._disconnect()

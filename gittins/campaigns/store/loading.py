@@ -38,6 +38,7 @@ class StoredCampaign:
     sequence: int
     snapshot_bytes: int = 0  # 0 where the next row must be a snapshot
     change_bytes: int = 0
+    memory_bytes: int = 0  # as of its entering the cache, or its last snapshot
     header: bytes = b""  # that of its last change
     contexts: int = 0  # how many are stored
     counts_before_edit: bytes = b""  # not yet stored, and made by the state that an edit replaced
@@ -79,6 +80,7 @@ class StoredCampaign:
         snapshot = codec.encode_snapshot(state.model.evidence, state.extras)
         self.snapshot_bytes, self.change_bytes, state.fits = len(snapshot), 0, 0
         self.header = self.counts_before_edit = b""
+        self.memory_bytes = state.memory_bytes()
         return change, snapshot
 
 

@@ -15,6 +15,7 @@ from gittins.campaigns.state import CampaignState
 from gittins.campaigns.store import codec, journal, loading, schema, summaries
 from gittins.campaigns.store.backlog import BacklogUpdate
 from gittins.campaigns.store.bulk import WANTED, delete_expired, insert_rows, select_in
+from gittins.campaigns.store.cache import CampaignCache
 from gittins.campaigns.store.database import POSTGRES_LIMITS, Database
 from gittins.campaigns.store.edited import EditedCampaign
 from gittins.campaigns.store.loading import StoredCampaign
@@ -42,8 +43,6 @@ _WITH_NEW_HEADS = (  # wraps the insert of the changes, to spare a round trip
     "FROM added WHERE head.name = added.name",
 )
 
-Cache = dict[str, StoredCampaign]
-
 
 def not_found(name: str) -> NotFoundError:
     return NotFoundError(f"there is no campaign {name!r}", "name")
@@ -56,7 +55,7 @@ class Transaction:
         self,
         connection: sa.Connection,
         database: Database,
-        cache: Cache,
+        cache: CampaignCache,
         packed_tables: Floats,
         now: float,
         trusted: TrustedTime,
@@ -84,11 +83,11 @@ class Transaction:
                 if held and held.sequence != heads.get(name):
                     del cache[name]
                     if held.sequence < heads.get(name, -1):
-                        cache[name] = loading.caught_up(self._connection, name, held, self._now)
+                        cache.add(name, loading.caught_up(self._connection, name, held, self._now))
             names = set(heads)
         absent = [name for name in names if name not in cache]
         for name, held, _ in loading.load(self._connection, absent, self._backlog.waiting, self._now):
-            cache[name] = held
+            cache.add(name, held)
         return busy
 
     def _campaign(self, name: str) -> StoredCampaign:
@@ -136,7 +135,8 @@ class Transaction:
             summaries.add_blank(self._connection, name)
         if change:
             self._record(name, change)
-        self._cache[name] = self._touched[name] = new
+        self._cache.add(name, new)
+        self._touched[name] = new
         snapshot = codec.encode_snapshot(state.model.evidence, state.extras)
         return EditedCampaign(name, state.document, snapshot, new.sequence + 1, self._now)  # as `write` will leave it
 
