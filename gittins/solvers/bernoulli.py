@@ -41,7 +41,7 @@ def solve(
         cells = _cells(alpha, beta, gamma, horizon, guess, exact)
     if cells > _QUICK_CELLS and not certify:
         floor = 0.2 * min(1.0, 2.0 * math.sqrt((n + 1.0) / look_ahead(gamma, horizon)))
-        bonus, error = refine(sweep_at, _LADDER, 1.0, floor, guess, miss, tolerance)
+        bonus, error = refine(sweep_at, _LADDER, 1.0, lambda epsilon: floor * epsilon, guess, miss, tolerance)
         if error <= tolerance(bonus - error):
             return Solution(mean, bonus, bonus - error, min(bonus + error, miss), certified=False)
         guess = bonus

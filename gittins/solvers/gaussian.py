@@ -12,6 +12,7 @@ from gittins.solvers.solution import Solution
 
 _LADDER = (16, 64, 128, 256, 1024, 4096)
 _SHORT = 200  # past this look-ahead the last rung would take too long
+_FEW_PULLS = 50  # up to this look-ahead, the quadrature's errors at the kink are too few to average out
 _KNOWN = 1e12
 _LINEAR_GAMMA = 1e-9  # below this the bonus is in proportion to γ, and would be lost in the spline's rounding
 
@@ -25,7 +26,7 @@ def solve(kappa: float, a: float, gamma: float, horizon: float, tolerance: Toler
         found = solve(kappa, a, _LINEAR_GAMMA, horizon, tolerance._replace(absolute=tolerance.absolute / share))
         return Solution(0.0, share * found.bonus, share * found.least_bonus, share * found.most_bonus, False)
     a = min(a, _KNOWN)
-    scale = math.sqrt(2.0 * a)
+    scale, ahead = math.sqrt(2.0 * a), look_ahead(gamma, horizon)
 
     def sweep_at(epsilon: float) -> Sweep:
         spline = student.sweep(kappa, a, gamma, horizon, depths(gamma, horizon, epsilon), epsilon)
@@ -42,9 +43,14 @@ def solve(kappa: float, a: float, gamma: float, horizon: float, tolerance: Toler
 
         return surplus
 
-    guess = math.sqrt(math.log1p(look_ahead(gamma, horizon) / (2.0 * kappa + 2.0)) / kappa)
-    ladder = _LADDER if look_ahead(gamma, horizon) <= _SHORT else _LADDER[:-1]
-    bonus, error = refine(sweep_at, ladder, 1.5, 0.005 if a == _KNOWN else 0.02, guess, math.inf, tolerance)
+    def floor(epsilon: float) -> float:
+        if a < _KNOWN:
+            return 0.02 * epsilon
+        return max(0.005, 0.16 * math.sqrt(epsilon) if ahead <= _FEW_PULLS else 0.0) * epsilon
+
+    guess = math.sqrt(math.log1p(ahead / (2.0 * kappa + 2.0)) / kappa)
+    ladder = _LADDER if ahead <= _SHORT else _LADDER[:-1]
+    bonus, error = refine(sweep_at, ladder, 1.5, floor, guess, math.inf, tolerance)
     if error > tolerance(bonus - error):
         raise LimitError(f"is too small here; about {2 * error / bonus:.1g} of the bonus can be met", "tol")
     return Solution(0.0, bonus, bonus - error, bonus + error, certified=False)

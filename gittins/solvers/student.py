@@ -9,7 +9,8 @@ For one pull, (R, Y) = (sech v, tanh v) and v has density ∝ sech^ν. For a str
 Gaussian with the right three moments. Either way the expectation is a trapezoid sum, corrected where it
 crosses the kink of the max, over a cubic spline whose nodes crowd at the stopping boundary. Stopping only
 between strides costs |z|·(k−1)/4 (the overshoot of a Gaussian walk has variance 1/4), so stopping pays that.
-Every spacing shrinks with √ε. A known variance is the limit of a large `a`.
+Every spacing shrinks with √ε, except that a sum which stays clear of the kink needs only one point for each
+deviation. A known variance is the limit of a large `a`.
 """
 
 import math
@@ -24,6 +25,8 @@ from gittins.solvers.schedule import annuity
 _POINT = record_type(weight=np.float64, odd=np.float64, even=np.float64)
 # A spline's node. From its z to the next node's, the spline at z + x is value + slope·x + square·x² + cubic·x³.
 _NODE = record_type(z=np.float64, value=np.float64, slope=np.float64, square=np.float64, cubic=np.float64)
+# A spline ends where Student's density has fallen by exp(−this): at 6 deviations only if the variance is known.
+_SPLINE_TAIL = 18.0
 
 
 @kernel
@@ -83,6 +86,18 @@ def _move(z: float, kappa: float, nu: float, k: float) -> tuple[float, float, fl
     return z * _mean_ratio(nu, k), math.sqrt(variance - 2.0 * even * even), even
 
 
+@inlined
+def _lowest(rule: Records, centre: float, odd: float, even: float) -> float:
+    """The least z' at the rule's points. That need not be the first: a freak loss raises b, and so shrinks |z|."""
+    lowest = math.inf
+    for i in range(len(rule)):
+        z = centre + odd * rule[i].odd + even * rule[i].even
+        if z > lowest:
+            break
+        lowest = z
+    return lowest
+
+
 @kernel
 def _expect(spline: Records, rule: Records, centre: float, odd: float, even: float, cell: int) -> float:
     """The rule's sum of max(0, spline). `cell` is where the search for the first point starts."""
@@ -106,9 +121,8 @@ def _expect(spline: Records, rule: Records, centre: float, odd: float, even: flo
 
 
 @kernel
-def _nodes(start: float, spacing: float, growth: float, deviation: float) -> Records:
-    """An empty spline, whose cells widen by `growth` a node away from `start` and away from zero."""
-    end = 6.0 * deviation
+def _nodes(start: float, spacing: float, growth: float, deviation: float, end: float) -> Records:
+    """An empty spline up to `end`, whose cells widen by `growth` a node away from `start` and away from zero."""
     most = math.asinh((end - start) * growth / spacing) + math.asinh(-start / deviation) + 3.0
     spline = np.empty(int(most / growth) + 8, _NODE)
     z, count = start, 0
@@ -159,7 +173,8 @@ def sweep(kappa: float, a: float, gamma: float, horizon: float, depth: Floats, e
         rest = reward + discount * rest
         step = math.sqrt(k / (count * (count + k) * nu) + 0.5 * k * (boundary / nu) ** 2)
         sharper = min(1.0, 1.5 * later_step / step)
-        tail = 14.0 + math.log1p(rest if nu < 30.0 else rest / count)  # a freak reward pays ever after
+        # A freak reward pays ever after, so the rule reaches further when much is left to earn.
+        tail = 10.0 - math.log(epsilon) + math.log1p(rest if nu < 30.0 else rest / count)
         rule = _rule(nu, k, 1.6 * fine * sharper, tail)
         gentle = nu > 30.0 and sharper == 1.0
         smooth_rule = _rule(nu, k, 1.0, tail) if gentle else rule
@@ -183,12 +198,13 @@ def sweep(kappa: float, a: float, gamma: float, horizon: float, depth: Floats, e
         boundary = low
 
         deviation = math.sqrt(min(1.0, 3.0 * rest / count) / (count * nu))  # of all that is left to learn
-        fresh = _nodes(boundary - 2.0 * spacing, spacing, 0.4 * fine, deviation)
+        end = deviation * math.sqrt(nu * math.expm1(2.0 * _SPLINE_TAIL / nu))
+        fresh = _nodes(boundary - 2.0 * spacing, spacing, 0.4 * fine, deviation, end)
         cell = 0
         for i in range(len(fresh)):
             z = fresh[i].z
             centre, odd, even = _move(z, count, nu, k)
-            lowest = centre + odd * rule[0].odd + even * rule[0].even
+            lowest = _lowest(rule, centre, odd, even)
             while cell < len(spline) - 1 and lowest >= spline[cell + 1].z:
                 cell += 1
             chosen = smooth_rule if lowest > later_boundary + spacing else rule
