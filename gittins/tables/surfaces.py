@@ -9,28 +9,26 @@ import numpy as np
 from gittins._base.arrays import Floats
 from gittins.solvers.dispatch import solve
 from gittins.solvers.posteriors import BERNOULLI, GAUSSIAN
-from gittins.solvers.query import ANY, Query, Tolerance
+from gittins.solvers.query import ANY, PROMISE, Query, Tolerance
 from gittins.tables import packed, reading
 from gittins.tables.format import Surface
 from gittins.tables.specs import SURFACES, SurfaceSpec
 
 _TOLERANCES = {BERNOULLI: Tolerance(math.inf, 3e-4), GAUSSIAN: Tolerance(math.inf, 6e-4)}
-# With an `a` of 5 to 60 and a look-ahead of 50 to 4,000, the Gaussian solver's two coarsest strides can agree by
-# accident. This tolerance makes it take finer ones.
-_FINE_GAUSSIAN = Tolerance(math.inf, 3e-4)
 # A cell's error is a multiple of the worst seen in it and its neighbours, plus room for what a node and a
 # check could both miss, since one solver made both. At mid-range means the index has narrow kinks wherever it
 # passes a simple fraction. Checks can fall between those, so the multiple is larger there.
 _SAFETY, _MID_RANGE_SAFETY, _SHARED_ERROR = 2.0, 5.0, 2e-4
 _MID_RANGE_ODDS = 7.0
+# A Gaussian cell that misses the promise has a sharp bend, from heavy tails, whose peak can also fall between checks.
+_BENT_SAFETY = 3.0
 
 
 def query_at(spec: SurfaceSpec, first: float, second: float, ahead: float) -> Query:
     """The query that a point on a surface's axes stands for."""
     gamma, horizon = (1.0, ahead + 1.0) if spec.finite else (ahead / (ahead + 1.0), math.inf)
     second = second + 0.5 if spec.family == GAUSSIAN else first * second if spec.rare else second
-    fine = spec.family == GAUSSIAN and 5.0 < second < 60.0 and 50.0 < ahead < 4_000.0
-    return Query(spec.family, first, second, gamma, horizon, _FINE_GAUSSIAN if fine else _TOLERANCES[spec.family])
+    return Query(spec.family, first, second, gamma, horizon, _TOLERANCES[spec.family])
 
 
 def read_query(tables: Floats, query: Query, tolerance: Tolerance) -> tuple[float, float, float]:
@@ -85,6 +83,8 @@ def assemble(name: str, nodes: Floats, checks: Floats) -> Surface:
         i, j, k = (min(np.searchsorted(a, x, "right"), len(a) - 1) - 1 for a, x in zip(axes, point, strict=True))
         seen[i, j, k] = max(seen[i, j, k], abs(read / bonus - 1.0))
     error = safety[:-1, :-1, :-1] * maximum_filter(seen, size=3, mode="nearest") + _SHARED_ERROR
+    if spec.family == GAUSSIAN:
+        error[error > PROMISE] *= _BENT_SAFETY
     return replace(surface, error=error.astype(np.float32))
 
 
