@@ -24,6 +24,13 @@ _LOCK_NOT_AVAILABLE = "55P03"
 _POSTGRES_FORM = re.compile(r"\s*(postgres(ql)?(\+\w+)?://|\w+\s*=)|.*password\s*=", re.IGNORECASE | re.DOTALL)
 _REMEDY = "give a file, a sqlite:/// or postgresql:// URL, a libpq connection string, or none"
 _POSTGRES_CONNECTION = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
+_SQLITE_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",
+    "journal_size_limit = 67108864",
+    "secure_delete = FAST",  # some builds would write zeros over each page that the backlog frees and soon uses again
+)
 
 
 def default_path() -> Path:
@@ -117,5 +124,5 @@ def _sqlite_path(place: str | Path) -> Path:
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # the driver's own BEGIN leaves out reads and CREATE
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "journal_size_limit = 67108864"):
+    for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")

@@ -84,7 +84,7 @@ class LinkDirectory:
         self._entries: dict[str, LinkEntry] = {}
         self._url_bytes, self._was_full, self._lock = 0, False, threading.Lock()
         self._wanted: dict[str, asyncio.Future[bool]] = {}
-        self._wake = asyncio.Event()
+        self._wake, self._has_all = asyncio.Event(), False
         self._tasks = [asyncio.create_task(self._scan_forever()), asyncio.create_task(self._look_up_forever())]
         if database.path is None:  # SQLite has no other writer
             self._tasks.append(asyncio.create_task(self._poll_forever()))
@@ -112,7 +112,7 @@ class LinkDirectory:
 
     def expect(self, name: str) -> None:
         """Fetch a campaign that is in use here and is not held, without waiting for the next poll."""
-        if name not in self._entries:
+        if not self._has_all and name not in self._entries:
             self._want(name)
 
     async def look_up(self, name: str, seconds: float) -> bool:
@@ -158,6 +158,7 @@ class LinkDirectory:
             except GittinsError:
                 await asyncio.sleep(1.0)
             else:
+                self._has_all = self._database.path is not None  # since SQLite has no other writer
                 await asyncio.sleep(_SCAN_SECONDS)
 
     async def _scan(self) -> None:

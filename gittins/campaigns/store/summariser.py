@@ -20,7 +20,7 @@ from gittins.errors import GittinsError
 
 _ROUND_SECONDS = 0.05  # of work at a time
 _MOST_IN_A_ROUND = 200
-_BUSY_SHARE = 0.03
+_BUSY_SHARE = 0.02
 _PAUSE_SECONDS = 5.0  # once nothing waits
 _ON_REQUEST_SECONDS = 1.0  # the longest that a list waits for fresher figures
 
