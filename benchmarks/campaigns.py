@@ -1,5 +1,6 @@
 """Durable campaigns of ten arms, with one worker. wrk, and PostgreSQL, have the other core."""
 
+import signal
 import tempfile
 import threading
 import time
@@ -11,11 +12,10 @@ from typing import Any
 
 from gittins import Client
 from processes import Postgres, Server
-from timing import Figures, ads, command_cost, load, megabytes, seconds
+from timing import Figures, Load, ads, command_cost, load, megabytes, seconds
 
 ONE = ["/v1/campaigns/one/choose"]
 _ROUNDS = 3
-_FILING_SECONDS = 12  # in which every campaign's backlog is filed once, so that a rate includes that work
 
 
 def run() -> Figures:
@@ -132,6 +132,24 @@ def _two_workers(database: str) -> Figures:
             )
 
 
+def _beside_one_campaign(server: Server, paths: list[str]) -> list[tuple[Load, Load]]:
+    """Each round is long enough to file the backlog. The server is frozen between its rounds, so it does none of its
+    background work in the other's time.
+    """
+    rounds = []
+    with tempfile.TemporaryDirectory() as folder, Server("--state", Path(folder, "one.db")) as alone:
+        with Client(alone.url) as client:
+            client.put_campaign("one", ads(10))
+        for _ in range(7):
+            spread = load(server.url, paths, {}, duration=10)
+            server.process.send_signal(signal.SIGSTOP)
+            try:
+                rounds.append((spread, load(alone.url, ONE, {}, duration=3)))
+            finally:
+                server.process.send_signal(signal.SIGCONT)
+    return rounds
+
+
 def _many_campaigns(server: Server) -> Figures:
     names, arms = [f"c{number}" for number in range(10_000)], ads(10)
     paths = [f"/v1/campaigns/{name}/choose" for name in names]
@@ -140,10 +158,10 @@ def _many_campaigns(server: Server) -> Figures:
     made = 0.0
     while made < 1e7:
         made += 5 * 1_000 * load(server.url, paths, {"count": 1_000}, 8, 5).rate
-    rounds = [[load(server.url, each, {}, duration=_FILING_SECONDS) for each in (paths, ONE)] for _ in range(5)]
+    rounds = _beside_one_campaign(server, paths)
     spread = median_low(spread for spread, _ in rounds)
     yield "10,000 campaigns, 10 million decisions made: single decisions over all", spread.rate, "a second"
-    yield "  against the same on one campaign", median(spread.rate / one.rate for spread, one in rounds), "x"
+    yield "  against a new service with one campaign", median(spread.rate / one.rate for spread, one in rounds), "x"
     yield "  p99", spread.p99_ms, "ms"
     yield "  in batches of 1,000", 1_000 * load(server.url, paths, {"count": 1_000}, 8).rate, "a second"
     yield "  a page of the overview", seconds(lambda: server.http.get("/v1/overview").raise_for_status()) * 1e3, "ms"
