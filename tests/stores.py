@@ -66,7 +66,14 @@ class Store:
     def put(self, arms="abc", name="c", **settings):
         arms = [{"id": arm} if isinstance(arm, str) else arm for arm in arms]
         definition = checked(CampaignDefinition, {"arms": arms, **settings})
-        return self._edit(lambda commit: commit.put(name, definition, Precondition()), name)
+
+        def put_with_a_seed(commit):
+            is_new, edited = name not in commit._cache, commit.put(name, definition, Precondition())
+            if is_new:
+                commit._cache[name].state.totals["stream"] = 1
+            return edited
+
+        return self._edit(put_with_a_seed, name)
 
     def patch(self, name="c", **patch):
         return self._edit(lambda commit: commit.patch(name, checked(GivenPatch, patch), Precondition()), name)

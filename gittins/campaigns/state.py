@@ -17,6 +17,7 @@ from gittins.campaigns.log_entries import NewEntries
 from gittins.policy import defaults, model, serving
 from gittins.policy.even_split import no_terms
 from gittins.policy.fitting import fitted
+from gittins.policy.handles import handle_of
 from gittins.policy.records import Evidence, Model
 
 EVERY_ARM = np.empty(0, np.int64)
@@ -40,7 +41,13 @@ class Extras:
     history: History = field(default_factory=History)
     log: NewEntries = field(default_factory=NewEntries)
     terms: Records = field(default_factory=no_terms)  # the arms' values, and which played, up to the last edit
-    changed: bool = False  # whether the segments or the history have changed since it was last cleared
+    changed: bool = False  # whether the segments, the periods or the history have changed since it was last cleared
+
+    def count_for_lift(
+        self, serial: int, held_out: bool, impressions: int, clicks: int = 0, earned: float = 0.0
+    ) -> None:
+        self.periods.add(serial, held_out, impressions, clicks, earned)
+        self.changed = self.changed or bool(self.periods.changed)
 
 
 class CampaignState:
@@ -57,12 +64,15 @@ class CampaignState:
         self._serve = model.serve_within_shares_if_ready if limited else model.serve_if_ready
         self.keeps_log = bool(self.settings.log_retention_seconds and self.settings.log_max_decisions)
         evidence = evidence._replace(segments=extras.segments.table)
-        self.model = fitted(defaults.rules(document.policy_settings()), evidence, now, 0)
+        self._use(fitted(defaults.rules(document.policy_settings()), evidence, now, 0))
         self.totals = evidence.totals[0]  # a view, which follows the array
         self._spent, self._recent = evidence.totals["spent"], evidence.totals["recent"]  # the same, and quicker to read
         self.fits = 0
-        self._unsaved: list[bytes] | None = None
+        self._unsaved: bytes | None = None  # counts that have left `Evidence.recent`
         self._saved = 0
+
+    def _use(self, new: Model) -> None:
+        self.model, self._handle = new, handle_of(new)
 
     def segment(self, context: Context) -> int:
         if not context:
@@ -75,7 +85,7 @@ class CampaignState:
 
     def note_segments(self) -> None:
         """Call it after adding to `extras.segments`."""
-        self.model = self.model._replace(evidence=self.model.evidence._replace(segments=self.extras.segments.table))
+        self._use(self.model._replace(evidence=self.model.evidence._replace(segments=self.extras.segments.table)))
 
     def decide(
         self,
@@ -89,7 +99,7 @@ class CampaignState:
     ) -> tuple[int, Records]:
         """The first serial and the DECISIONs. There must be `slots` arms in `eligible`, or playing for EVERY_ARM."""
         made = np.empty(pages * slots, serving.DECISION)
-        while (serial := self._serve(packed_tables, self.model, eligible, segment, first_slot, slots, now, made)) < 0:
+        while (serial := self._serve(packed_tables, self._handle, eligible, segment, first_slot, slots, now, made)) < 0:
             self._prepare(now, min(pages, len(self.places)) * slots)
         return serial, made
 
@@ -104,21 +114,16 @@ class CampaignState:
         return int(self.totals["decisions"]) - 1
 
     def _prepare(self, now: float, room: int) -> None:
-        self._set_aside_unsaved()
-        before, self.model, self._saved = self.model.fit.shared, model.prepared(self.model, now, room), 0
+        if self._unsaved is not None:
+            self._unsaved = self.take_counts()
+        before, self._saved = self.model.fit.shared, 0
+        self._use(model.prepared(self.model, now, room))
         self.fits += not np.may_share_memory(before, self.model.fit.shared)
-
-    def _set_aside_unsaved(self) -> None:
-        used = self._recent.item()
-        if self._unsaved is not None and used > self._saved:
-            self._unsaved.append(self.model.evidence.recent[self._saved : used].tobytes())
-        self._saved = used
 
     def take_counts(self) -> bytes:
         """The bytes of the COUNTs since the last call. They are kept only once this has been called."""
-        self._set_aside_unsaved()
-        taken, self._unsaved = b"".join(self._unsaved or ()), []
-        return taken
+        earlier, first, self._unsaved, self._saved = self._unsaved, self._saved, b"", self._recent.item()
+        return b"" if earlier is None else earlier + self.model.evidence.recent[first : self._saved].tobytes()
 
     def note_history(self, now: float) -> None:
         """Each time that the impressions have grown by 5%, so that a billion of them leave some 300 notes."""

@@ -7,6 +7,7 @@ import numpy as np
 from gittins._base.arrays import Floats, Integers, Records, record_type
 from gittins._base.jit import kernel, with_fixed_types
 from gittins.policy import buckets, defaults, delays, positions, records, scores, serving, shares
+from gittins.policy.handles import model_of
 from gittins.policy.records import Evidence, Model
 
 ESTIMATE = record_type(**dict.fromkeys(scores.Estimate._fields, float))
@@ -37,7 +38,7 @@ def with_more_arms(evidence: Evidence, arm_count: int) -> Evidence:
 @kernel(release_gil=False, allocates=False)
 def serve_if_ready(
     packed_tables: Floats,
-    model: Model,
+    handle: Integers,
     eligible: Integers,
     segment: int,
     first_slot: int,
@@ -45,7 +46,11 @@ def serve_if_ready(
     now: float,
     out: Records,
 ) -> int:
-    """`serve`, among all the arms that play if `eligible` is empty. Returns the first serial, or −1 if not ready."""
+    """`serve` from a model's handle, among all the arms that play if `eligible` is empty.
+
+    Returns the first serial, or −1 if the model is not ready.
+    """
+    model = model_of(handle)
     eligible, serial = eligible if len(eligible) else model.fit.playing, model.evidence.totals[0].decisions
     if not serving.is_ready(model, now, serving.room_to_serve(len(out) // slots, slots, len(eligible))):
         return -1
@@ -57,7 +62,7 @@ def serve_if_ready(
 @kernel(release_gil=False)
 def serve_within_shares_if_ready(
     packed_tables: Floats,
-    model: Model,
+    handle: Integers,
     eligible: Integers,
     segment: int,
     first_slot: int,
@@ -66,6 +71,7 @@ def serve_within_shares_if_ready(
     out: Records,
 ) -> int:
     """The same for arms with limits on their shares. It is a kernel of its own because it allocates."""
+    model = model_of(handle)
     eligible, serial = eligible if len(eligible) else model.fit.playing, model.evidence.totals[0].decisions
     if not serving.is_ready(model, now, serving.room_to_serve(len(out) // slots, slots, len(eligible))):
         return -1

@@ -164,5 +164,5 @@ def _decisions(campaign: CampaignState, batch: DecisionBatch) -> list[Decision]:
 
 def _count_for_lift(campaign: CampaignState, serial: int, made: Records) -> None:
     held_out = int(np.count_nonzero(made["held_out"]))
-    campaign.extras.periods.add(serial, True, held_out)
-    campaign.extras.periods.add(serial, False, len(made) - held_out)
+    campaign.extras.count_for_lift(serial, True, held_out)
+    campaign.extras.count_for_lift(serial, False, len(made) - held_out)

@@ -86,7 +86,7 @@ def _count(campaign: CampaignState, decision: DecisionId, impressions: int, clic
     place = campaign.places[decision.arm_number]
     if campaign.extras.periods.all:
         value = campaign.document.arms[place].value if decision.value is None else decision.value
-        campaign.extras.periods.add(decision.serial, decision.held_out, impressions, clicks, value * click.reward)
+        campaign.extras.count_for_lift(decision.serial, decision.held_out, impressions, clicks, value * click.reward)
     amount = click.reward if campaign.settings.numeric else 0.0
     sums = impressions, clicks, clicks * amount, clicks * amount * amount
     return Count(decision.serial, decision.time, *sums, click.delay, place, decision.segment, decision.slot, DECIDED)

@@ -17,8 +17,8 @@ import sqlalchemy as sa
 from gittins.campaigns.store import codec, schema
 from gittins.campaigns.store.bulk import WANTED, insert_rows, select_in
 
-WAIT_SECONDS = 5.0  # at least, so that a campaign's changes can gather
-MAX_BYTES = 64_000_000  # of waiting changes, past which a commit files its own at once
+WAIT_SECONDS = 15.0  # at least, so that a campaign's changes can gather
+MAX_BYTES = 100_000_000  # of waiting changes, past which a commit files its own at once
 _FILED_CAMPAIGNS, _FILED_BYTES, _DROPPED_ROWS = 200, 4_000_000, 200  # in one commit
 
 _backlog, _changes, _name = schema.backlog, schema.changes, schema.campaigns.c.name

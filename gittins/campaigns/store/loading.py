@@ -62,7 +62,7 @@ class StoredCampaign:
         stays in proportion to what changed.
         """
         state, counts = self.state, self.counts_before_edit + self.state.take_counts()
-        first_segment = self.contexts if state.extras.changed or state.extras.periods.changed else None
+        first_segment = self.contexts if state.extras.changed else None
         if self.snapshot_bytes and not counts and first_segment is None:
             return None
         is_snapshot = (

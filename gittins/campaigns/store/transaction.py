@@ -177,6 +177,10 @@ class Transaction:
     def write(self) -> None:
         added, moments, behind = [], [], max(self._trusted.latest - self._now, 0.0)  # in case the clock has jumped back
         for name, campaign in self._touched.items():
+            extras = campaign.state.extras
+            while extras.changed and extras.history.moments:
+                time, counts = extras.history.moments.pop()
+                moments.append((name, time, orjson.dumps(counts)))
             change, snapshot = campaign.next_row() or (b"", None)
             if snapshot:
                 last, at = [*self._backlog_update.take(name), change], self._now + behind
@@ -185,10 +189,6 @@ class Transaction:
                     self._connection.execute(_SAVE_HEAD, {"which": name, "sequence": campaign.sequence})
             elif change:
                 added.append((name, campaign.sequence, change))
-            noted = campaign.state.extras.history.moments
-            while noted:
-                time, counts = noted.pop()
-                moments.append((name, time, orjson.dumps(counts)))
         new, old = [], []
         for key, (value, expires) in self._seen.written.items():
             if key in self._seen.found:
