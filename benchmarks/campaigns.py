@@ -15,7 +15,6 @@ from processes import Postgres, Server
 from timing import Figures, Load, ads, command_cost, load, megabytes, seconds
 
 ONE = ["/v1/campaigns/one/choose"]
-_ROUNDS = 3
 
 
 def run() -> Figures:
@@ -30,9 +29,9 @@ def run() -> Figures:
         yield from _two_workers(postgres.new_database())
 
 
-def _against(rate: Callable[[], float], baseline: Callable[[], float]) -> float:
+def _against(rate: Callable[[], float], baseline: Callable[[], float], rounds: int = 3) -> float:
     """The median ratio of rounds that take turns, since a rate over HTTP drifts from minute to minute."""
-    return median(rate() / baseline() for _ in range(_ROUNDS))
+    return median(rate() / baseline() for _ in range(rounds))
 
 
 def _rate(server: Server, names: list[str], body: Any = None, connections: int = 64) -> Callable[[], float]:
@@ -161,6 +160,7 @@ def _many_campaigns(server: Server) -> Figures:
     rounds = _beside_one_campaign(server, paths)
     spread = median_low(spread for spread, _ in rounds)
     yield "10,000 campaigns, 10 million decisions made: single decisions over all", spread.rate, "a second"
+    yield "  against one campaign of that service", _against(_rate(server, names), _rate(server, ["one"]), 15), "x"
     yield "  against a new service with one campaign", median(spread.rate / one.rate for spread, one in rounds), "x"
     yield "  p99", spread.p99_ms, "ms"
     yield "  in batches of 1,000", 1_000 * load(server.url, paths, {"count": 1_000}, 8).rate, "a second"

@@ -51,7 +51,15 @@ class Extras:
 
 
 class CampaignState:
-    """`places` and `places_by_id` give an arm's place in the model, by its number and by its id."""
+    """`places` and `places_by_id` give an arm's place in the model, by its number and by its id.
+
+    `read_by_decisions` lists objects that a store may prefetch. It affects only the speed.
+    """
+
+    __slots__ = (
+        *("document", "settings", "extras", "key", "secret", "places", "places_by_id", "keeps_log", "model", "totals"),
+        *("fits", "read_by_decisions", "_serve", "_handle", "_spent", "_recent", "_unsaved", "_saved"),
+    )
 
     def __init__(self, document: Document, evidence: Evidence, extras: Extras, now: float) -> None:
         self.document, self.settings, self.extras = document, document.settings, extras
@@ -64,15 +72,20 @@ class CampaignState:
         self._serve = model.serve_within_shares_if_ready if limited else model.serve_if_ready
         self.keeps_log = bool(self.settings.log_retention_seconds and self.settings.log_max_decisions)
         evidence = evidence._replace(segments=extras.segments.table)
-        self._use(fitted(defaults.rules(document.policy_settings()), evidence, now, 0))
         self.totals = evidence.totals[0]  # a view, which follows the array
         self._spent, self._recent = evidence.totals["spent"], evidence.totals["recent"]  # the same, and quicker to read
         self.fits = 0
         self._unsaved: bytes | None = None  # counts that have left `Evidence.recent`
         self._saved = 0
+        self._use(fitted(defaults.rules(document.policy_settings()), evidence, now, 0))
 
     def _use(self, new: Model) -> None:
-        self.model, self._handle = new, handle_of(new)
+        self.model, self._handle, extras = new, handle_of(new), self.extras
+        self.read_by_decisions = (
+            *(new, new.fit, new.fit.playing, new.evidence, new.evidence.totals, new.evidence.recent, self._handle),
+            *(extras, extras.log, extras.log.decisions, extras.log.outcomes, extras.history, self._spent, self._recent),
+            *(self.document, self.document.arms, self.secret, self.settings, self.settings.click_window_seconds),
+        )
 
     def segment(self, context: Context) -> int:
         if not context:

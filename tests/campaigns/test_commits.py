@@ -180,3 +180,15 @@ def test_the_cache_keeps_to_its_size_and_traffic_that_goes_round_still_finds_som
         assert sum(held.memory_bytes for held in cache.values()) < 1.1e6
     assert 60 < hits < 220
     assert {store.status(name).spent for name in names} == {3}
+
+
+def test_a_change_restores_the_totals_that_its_counts_do_not(store):
+    store.put([{"id": "a", "impressions": 9_000, "clicks": 90}, "b", "c"])
+    for eligible in (None, ["a", "b"]) * 10:
+        store.decide(count=3, eligible=eligible)
+    before = store.committer._cache["c"].state.totals.copy()
+    store.reopen()
+    store.decide(eligible=[])
+    after = store.committer._cache["c"].state.totals
+    for name in ("stream", "decisions", "restricted", "anchor_debt", "spent"):
+        assert after[name] == before[name] != 0

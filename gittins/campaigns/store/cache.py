@@ -1,6 +1,9 @@
 """The campaigns that the writer keeps in memory."""
 
 import random
+from collections.abc import Iterable
+from itertools import chain
+from operator import attrgetter
 
 from gittins.campaigns.store.loading import StoredCampaign
 
@@ -18,6 +21,16 @@ class CampaignCache(dict[str, StoredCampaign]):
     def add(self, name: str, held: StoredCampaign) -> None:
         self[name], held.memory_bytes = held, held.state.memory_bytes()
         self._added_bytes += held.memory_bytes
+
+    def prefetch(self, names: Iterable[str]) -> None:
+        """Bring these campaigns into the processor's cache.
+
+        A decision reaches a campaign's objects one through another, and among thousands of campaigns it waits for
+        memory at each. Here nothing depends on a read, so the processor makes many at once.
+        """
+        held = list(filter(None, map(self.get, names)))
+        states = list(map(attrgetter("state"), held))
+        list(chain.from_iterable(list(map(attrgetter("read_by_decisions"), states))))
 
     def trim(self) -> None:
         """Call it after each commit. It drops campaigns at random: by age, traffic that goes round more campaigns

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from gittins._base.arrays import Records
+from gittins._base.arrays import Records, record_type
 from gittins.campaigns.document import ArmEntry, Document, Gap
 from gittins.campaigns.lift import Period
 from gittins.campaigns.log_entries import LogLines
@@ -35,12 +35,9 @@ from gittins.results.settings import CampaignSettings
 LAYOUT = 2
 CHANGE_COST = 500  # bytes: what it costs to read a change, beyond its content
 _STORED = "totals", "arms", "buckets", "cells", "recent", "delays"  # of `Evidence`
-_NOT_IN_COUNTS = [
-    "stream",
-    "decisions",
-    "restricted",
-    "anchor_debt",
-]  # the totals that adding the counts again does not restore
+# The totals that adding the counts again does not restore. They are the first of TOTALS, and a change holds just them.
+_NOT_IN_COUNTS = ("stream", "decisions", "restricted", "anchor_debt")
+_CHANGED_TOTALS = record_type(**{name: TOTALS[name] for name in _NOT_IN_COUNTS})
 _REPLAYED_AT_ONCE = 64  # counts, so that buckets are merged on the way as they were at the time
 
 
@@ -131,16 +128,19 @@ def encode_snapshot(evidence: Evidence, extras: Extras) -> bytes:
     return _joined(header, *(array.tobytes() for array in arrays.values()), _extras(extras, 0, extras.periods.all))
 
 
-CHANGE_HEADER = _header(("totals", TOTALS), ("counts", COUNT))
+CHANGE_HEADER = _header(("totals", _CHANGED_TOTALS), ("counts", COUNT))
+_CHANGE_LENGTHS = _lengths(6)
 
 
 def encode_change(campaign: CampaignState, counts: bytes, with_header: bool, first_segment: int | None) -> bytes:
     """It takes the log's new entries. `first_segment` is how many contexts were stored before, or None to leave out
     the extras.
     """
-    extras, totals = campaign.extras, campaign.model.evidence.totals.tobytes()
+    extras, totals = campaign.extras, campaign.model.evidence.totals.tobytes()[: _CHANGED_TOTALS.itemsize]
     others = b"" if first_segment is None else _extras(extras, first_segment, extras.periods.changed.values())
-    return _joined(CHANGE_HEADER if with_header else b"", totals, counts, others, *extras.log.take())
+    header, (decisions, outcomes) = CHANGE_HEADER if with_header else b"", extras.log.take()
+    lengths = _CHANGE_LENGTHS.pack(6, len(header), len(totals), len(counts), len(others), len(decisions), len(outcomes))
+    return b"".join((lengths, header, totals, counts, others, decisions, outcomes))  # as `_joined`, at half the cost
 
 
 def merged(changes: list[bytes]) -> bytes:
@@ -155,7 +155,7 @@ def reading_cost(changes: list[bytes]) -> int:
 
 
 class Changed(NamedTuple):
-    """What a run of changes holds: the last one's header and TOTALS, and all their COUNTs, extras and log lines."""
+    """What a run of changes holds: the last one's header and totals, and all their COUNTs, extras and log lines."""
 
     header: bytes
     totals: Records
@@ -171,7 +171,9 @@ def decode_changes(changes: list[bytes], header: bytes = b"") -> Changed:
     counts, end = [], 0
     for header, alike in groupby(islice(in_force, 1, None)):  # those of one layout are decoded as one
         start, end = end, end + len(list(alike))
-        arrays = _arrays(header, [totals[end - 1], b"".join(contents[start:end])], {"totals": TOTALS, "counts": COUNT})
+        arrays = _arrays(
+            header, [totals[end - 1], b"".join(contents[start:end])], {"totals": _CHANGED_TOTALS, "counts": COUNT}
+        )
         counts.append(arrays["counts"])
     lines, all_counts = LogLines(b"".join(decisions), b"".join(outcomes)), np.concatenate(counts, dtype=COUNT)
     return Changed(header, arrays["totals"], all_counts, b"".join(extras), lines)

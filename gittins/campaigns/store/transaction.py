@@ -85,6 +85,7 @@ class Transaction:
                     if held.sequence < heads.get(name, -1):
                         cache.add(name, loading.caught_up(self._connection, name, held, self._now))
             names = set(heads)
+        cache.prefetch(names)
         absent = [name for name in names if name not in cache]
         for name, held, _ in loading.load(self._connection, absent, self._backlog.waiting, self._now):
             cache.add(name, held)
