@@ -64,7 +64,7 @@ def _full_store(path: Path) -> Figures:
         ]
         made += sum(result is not DEFERRED for result in store.committer.run(puts))
     store.close()
-    yield f"{MAX_CAMPAIGNS:,} campaigns of ten ads: making each", (time.perf_counter() - started) / made * 1e3, "ms"
+    yield f"{MAX_CAMPAIGNS:,} campaigns of ten ads: storing each", (time.perf_counter() - started) / made * 1e3, "ms"
     yield "  on disk", path.stat().st_size / 1e6, "MB"
     started = time.perf_counter()
     with Server("--state", path) as server:

@@ -52,7 +52,7 @@ class Campaigns:
     """Make it inside the event loop that will use it. `packed_tables` gives those that are in service.
 
     A write returns once it is on disk. Reads see every write that has returned. A click link counts a
-    client's fallback decision if one of `keys` signed its id.
+    client's fallback decision if one of `keys` signed its id. `cache_megabytes` bounds the campaigns in memory.
     """
 
     def __init__(
@@ -62,10 +62,8 @@ class Campaigns:
         keys: Iterable[str | None] = (),
         cache_megabytes: float = math.inf,
     ) -> None:
-        self._database, self._writer = (
-            database,
-            Writer(Committer(database, packed_tables, cache_megabytes=cache_megabytes)),
-        )
+        self._database = database
+        self._writer = Writer(Committer(database, packed_tables, cache_megabytes=cache_megabytes))
         self._reader, self._reading = Reader(database, packed_tables), DatabaseThread("reads")
         self._summariser = Summariser(self._reader, self._writer, self._read)
         self._next_page_at = 0.0

@@ -155,4 +155,4 @@ class CampaignState:
     def memory_bytes(self) -> int:
         """An estimate, whose constants were measured on CPython 3.11."""
         arrays = sum([part.nbytes for part in (*self.model.evidence, *self.model.fit)])
-        return 9_000 + int(1.1 * arrays) + 200 * len(self.places) + 250 * len(self.extras.segments.contexts)
+        return 10_000 + int(1.1 * arrays) + 200 * len(self.places) + 250 * len(self.extras.segments.contexts)

@@ -117,6 +117,7 @@ def test_a_locked_row_stalls_only_its_own_campaign_and_no_read(postgres):
             for _ in range(5):
                 await asyncio.sleep(0.02)
                 await campaigns.apply("free", Decide())
+            await campaigns.patch("free", {"budget": 100})
             assert (await campaigns.status("locked", False)).spent == 0
             assert not stalled.done()
         await stalled

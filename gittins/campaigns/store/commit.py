@@ -79,7 +79,8 @@ class Committer:
 
     def _commit(self, requests: list[Request], settled: dict[int, Any]) -> list[Any]:
         """`settled` holds, by place, the results of requests that must not be tried again."""
-        names, opened = {name for name, _ in requests if name}, False
+        named = {name for name, _ in requests}
+        names, opened = named - {""}, False
         try:
             connection = self._connect()
             with connection.begin():
@@ -88,7 +89,7 @@ class Committer:
                 transaction = Transaction(
                     connection, self._database, self._cache, self._packed_tables(), now, self._trusted
                 )
-                busy, opened = transaction.open(names), True
+                busy, opened = transaction.open(names, may_wait=len(named) == 1), True
                 results = _apply_all(transaction, requests, settled, busy)
                 transaction.write()
             transaction.committed()

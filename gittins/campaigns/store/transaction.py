@@ -67,16 +67,16 @@ class Transaction:
         self._touched: dict[str, StoredCampaign] = {}
         self._seen = SeenEvents()
 
-    def open(self, names: set[str]) -> set[str]:
+    def open(self, names: set[str], may_wait: bool) -> set[str]:
         """Load and lock these campaigns. Returns those that another process holds, which must not be touched.
 
-        It waits for a lock, up to the transaction's `lock_timeout`, only when it has no other campaign to work on.
+        `may_wait` says that there is no other work, so it can wait for a lock, up to the transaction's `lock_timeout`.
         """
         cache, busy = self._cache, set[str]()
         if self._shared and not names:
             self._connection.execute(sa.select(POSTGRES_LIMITS))
         elif self._shared:
-            heads = dict(select_in(self._connection, _LOCK_FREE if len(names) > 1 else _LOCK_WAITING, sorted(names)))
+            heads = dict(select_in(self._connection, _LOCK_WAITING if may_wait else _LOCK_FREE, sorted(names)))
             busy = {name for (name,) in select_in(self._connection, _EXISTING, names - heads.keys())}
             for name in names - busy:
                 held = cache.get(name)
