@@ -121,7 +121,8 @@ def test_counts_by_day_are_compared_day_by_day():
 
 
 def test_one_huge_order_does_not_hold_a_worse_ad_on_top():
-    campaign, rng = Campaign([Arm("good"), Arm("poor")], rewards="numeric", seed=0), np.random.default_rng(0)
+    campaign = Campaign([Arm("good"), Arm("poor")], rewards="numeric", seed=0, clock=lambda: 1.7e9)
+    rng = np.random.default_rng(0)
     for arm, conversions in (("good", 60), ("poor", 30)):
         made = [each.id for each in campaign.decide(10_000, eligible=[arm]).decisions]
         campaign.click(made[:conversions], rng.lognormal(3, 1, conversions))
