@@ -13,6 +13,7 @@ from gittins._base.validation import checked
 from gittins.campaigns.events import Click, Decide
 from gittins.campaigns.service import Campaigns, prepare_store
 from gittins.campaigns.store import codec, schema, writer
+from gittins.campaigns.store.commit import Request
 from gittins.campaigns.store.database import Database
 from gittins.results.settings import CampaignDefinition
 from stores import Store, tables
@@ -136,6 +137,23 @@ def test_a_replica_does_not_take_a_new_campaign_for_the_deleted_one_of_its_name(
     first.put("z")
     first.decide()
     assert second.decide()[0].arm == "z"
+    first.close()
+    second.close()
+
+
+def test_a_replica_catches_up_on_several_campaigns_in_one_commit(postgres):
+    first = Store(postgres.new_database())
+    second, names = Store(first.place), ["é", "B", "a{,}", "edited", "same"]
+    for name in names:
+        first.put(name=name)
+        second.decide(name)
+    for commits, name in enumerate(names[:4], 1):
+        for _ in range(commits):
+            first.decide(name, count=2)
+    first.patch("edited", budget=100)
+    second.committer.run([Request(name, Decide()) for name in names])
+    assert [second.committer._cache[name].state.totals["spent"] for name in names] == [4, 6, 8, 10, 2]
+    assert [len(first.log(name)) for name in names] == [4, 6, 8, 10, 2]
     first.close()
     second.close()
 

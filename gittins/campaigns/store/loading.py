@@ -27,7 +27,14 @@ _ROWS = (
     .order_by(_changes.c.name, _changes.c.sequence)
 )
 _LOAD = _ROWS.where(_campaigns.c.name.in_(WANTED))
-_CATCH_UP = _ROWS.where(_campaigns.c.name == sa.bindparam("name"), _changes.c.sequence > sa.bindparam("after"))
+_held = (
+    sa.func.unnest(
+        sa.bindparam("names", type_=sa.ARRAY(sa.Text)), sa.bindparam("afters", type_=sa.ARRAY(sa.BigInteger))
+    )
+    .table_valued("name", "after")
+    .render_derived()
+)
+_CATCH_UP = _ROWS.join(_held, sa.and_(_held.c.name == _changes.c.name, _held.c.after < _changes.c.sequence))
 
 
 @dataclass(slots=True)
@@ -100,10 +107,12 @@ def load(
         yield _with_rows(None, list(rows), waiting.get(name), now)
 
 
-def caught_up(connection: sa.Connection, name: str, held: StoredCampaign, now: float) -> StoredCampaign:
-    """`held` with what other processes have written since."""
-    rows = connection.execute(_CATCH_UP, {"name": name, "after": held.sequence}).all()
-    return _with_rows(held, list(rows), None, now).held
+def caught_up(connection: sa.Connection, behind: Mapping[str, StoredCampaign], now: float) -> Iterator[Loaded]:
+    """These campaigns of a PostgreSQL store, with what other processes have written since."""
+    if behind:
+        asked = {"names": list(behind), "afters": [held.sequence for held in behind.values()]}
+        for name, rows in groupby(connection.execute(_CATCH_UP, asked).all(), lambda row: row.name):
+            yield _with_rows(behind[name], list(rows), None, now)
 
 
 def _with_rows(held: StoredCampaign | None, rows: list[Any], waiting: Waiting | None, now: float) -> Loaded:

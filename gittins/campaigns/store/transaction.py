@@ -78,12 +78,11 @@ class Transaction:
         elif self._shared:
             heads = dict(select_in(self._connection, _LOCK_WAITING if may_wait else _LOCK_FREE, sorted(names)))
             busy = {name for (name,) in select_in(self._connection, _EXISTING, names - heads.keys())}
-            for name in names - busy:
-                held = cache.get(name)
-                if held and held.sequence != heads.get(name):
-                    del cache[name]
-                    if held.sequence < heads.get(name, -1):
-                        cache.add(name, loading.caught_up(self._connection, name, held, self._now))
+            stale = [name for name in (names - busy) & cache.keys() if cache[name].sequence != heads.get(name)]
+            dropped = {name: cache.pop(name) for name in stale}
+            behind = {name: held for name, held in dropped.items() if held.sequence < heads.get(name, -1)}
+            for name, held, _ in loading.caught_up(self._connection, behind, self._now):
+                cache.add(name, held)
             names = set(heads)
         cache.prefetch(names)
         absent = [name for name in names if name not in cache]
