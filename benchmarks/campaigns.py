@@ -132,8 +132,8 @@ def _two_workers(database: str) -> Figures:
 
 
 def _beside_one_campaign(server: Server, paths: list[str]) -> list[tuple[Load, Load]]:
-    """Each round is long enough to file the backlog. The server is frozen between its rounds, so it does none of its
-    background work in the other's time.
+    """The server is frozen between its rounds, so it does none of its background work in the other's time. It files
+    its backlog about once in two rounds.
     """
     rounds = []
     with tempfile.TemporaryDirectory() as folder, Server("--state", Path(folder, "one.db")) as alone:

@@ -22,8 +22,7 @@ MAX_BYTES = 100_000_000  # of waiting changes, past which a commit files its own
 _FILED_CAMPAIGNS, _FILED_BYTES, _DROPPED_ROWS = 200, 4_000_000, 200  # in one commit
 
 _backlog, _changes, _name = schema.backlog, schema.changes, schema.campaigns.c.name
-_LAST_SEQUENCE = sa.select(sa.func.max(_changes.c.sequence)).where(_changes.c.name == _name).scalar_subquery()
-_LAST_SEQUENCES = sa.select(_name, _LAST_SEQUENCE).where(_name.in_(WANTED))
+_LAST_SEQUENCES = sa.select(_name, schema.last_sequence(_name)).where(_name.in_(WANTED))
 _BEFORE: Any = sa.bindparam("before")
 _OLDEST = sa.select(_backlog.c.number).where(_backlog.c.number < _BEFORE).order_by("number").limit(_DROPPED_ROWS)
 _DROP_OLDEST = _backlog.delete().where(_backlog.c.number.in_(_OLDEST))

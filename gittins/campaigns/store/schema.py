@@ -96,3 +96,8 @@ summaries = sa.Table(
 clock = sa.Table("gittins_clock", metadata, sa.Column("trusted", sa.Double, nullable=False))
 
 BY_CAMPAIGN = [table for table in metadata.sorted_tables if "name" in table.c]
+
+
+def last_sequence(name: sa.ColumnElement[str]) -> sa.ScalarSelect[int]:
+    """That of the last row in `changes`, for the campaign that an outer query names."""
+    return sa.select(sa.func.max(changes.c.sequence)).where(changes.c.name == name).scalar_subquery()

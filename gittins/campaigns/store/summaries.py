@@ -17,7 +17,6 @@ _NEVER = 1e18
 _table = schema.summaries
 _ADD = _table.insert()
 _SAVE = _table.update().where(_table.c.name == sa.bindparam("which"), _table.c.sequence <= sa.bindparam("as_of"))
-_LAST_SEQUENCE = sa.select(sa.func.max(schema.changes.c.sequence)).where(schema.changes.c.name == _table.c.name)
 _WARNED_FIRST = (_table.c.warnings > 0).desc()
 
 Row = dict[str, Any]
@@ -76,7 +75,7 @@ def save(connection: sa.Connection, rows: list[Row]) -> None:
 def behind(connection: sa.Connection) -> list[str]:
     """The campaigns that have changed since their summaries. It reads them all."""
     return list(
-        connection.scalars(sa.select(_table.c.name).where(_table.c.sequence < _LAST_SEQUENCE.scalar_subquery()))
+        connection.scalars(sa.select(_table.c.name).where(_table.c.sequence < schema.last_sequence(_table.c.name)))
     )
 
 
